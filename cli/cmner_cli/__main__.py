@@ -1,0 +1,4 @@
+from cmner_cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Typed medical terms, model-written. `cmner.terms.bundled_terms` reads them."""
