@@ -42,6 +42,12 @@ class Batch(tuple[Document, ...]):
         """Room for work that several feature extractors need."""
         return {}
 
+    def with_entities(self, entities: Iterable[list[Entity]]) -> "Batch":
+        """Copies of the notes with these entities. The texts are the same, so the arrays made so far carry over."""
+        batch = Batch(map(Document.with_entities, self, entities))
+        vars(batch).update(vars(self))
+        return batch
+
     def note_of(self, positions: Ints) -> Ints:
         return np.searchsorted(self.offsets, positions, side="right") - 1
 
