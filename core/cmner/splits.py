@@ -7,10 +7,15 @@ from cmner.document import Document
 DEV_EVERY = 10
 
 
+def owner(note: Document) -> str:
+    """The note's patient or, with none, what it shares only with its duplicates."""
+    return note.patient or note.digest()
+
+
 def groups(documents: Sequence[Document]) -> list[int]:
-    """Numbers each note's patient, in order of first appearance. A note with none shares its number with its copies."""
-    numbers: dict[tuple[bool, str], int] = {}
-    return [numbers.setdefault((bool(note.patient), note.patient or note.text), len(numbers)) for note in documents]
+    """Numbers each note's owner, in order of first appearance."""
+    numbers: dict[str, int] = {}
+    return [numbers.setdefault(owner(note), len(numbers)) for note in documents]
 
 
 def hold_out(documents: Sequence[Document]) -> tuple[list[Document], list[Document]]:

@@ -2,39 +2,42 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from cmner.document import Document, Entity
-from cmner.terms import Term
+from cmner.splits import owner
+from cmner.terms import bundled_terms
+
+RATE = 0.5
 
 
-class Substituter:
-    """Swaps entities for other mentions of their label, from the notes and from any terms that have such a label."""
+def with_copies(notes: Sequence[Document], copies: int, seed: int) -> list[Document]:
+    """The notes, then rounds of copies in which half the entities are others of their label.
 
-    def __init__(self, documents: Sequence[Document], terms: Iterable[Term] = ()) -> None:
-        mentions, listed = defaultdict(set), defaultdict(set)
-        for document in documents:
-            for entity in document.entities:
-                mentions[entity.label].add(entity.text)
-        for term in terms:
-            listed[term.label].add(term.text)
-        # Each source is as likely as the other, since terms lack the sides, grades and stages that mentions have.
-        self._pools = {
-            label: [sorted(pool) for pool in (mentions[label], listed[label]) if pool] for label in list(mentions)
-        }
+    Those come from the notes, and from the bundled terms where these have such a label. Entities must not overlap.
+    """
+    mentions, terms = defaultdict(set), defaultdict(set)
+    for note in notes:
+        for entity in note.entities:
+            mentions[entity.label].add(entity.text)
+    for term in bundled_terms():
+        terms[term.label].add(term.text)
+    # Each source is as likely as the other, since terms lack the sides, grades and stages that mentions have.
+    pools = {label: [sorted(pool) for pool in (found, terms[label]) if pool] for label, found in mentions.items()}
+    generator = random.Random(seed)
+    return [*notes, *(_rewrite(note, pools, generator) for _ in range(copies) for note in notes)]
 
-    def rewrite(self, document: Document, rate: float, generator: random.Random) -> Document:
-        """A copy with about this share of its entities swapped. They must be in order and not overlap."""
-        parts, entities = [], []
-        read = written = 0
-        for entity in document.entities:
-            text = entity.text
-            if generator.random() < rate:
-                text = generator.choice(generator.choice(self._pools[entity.label]))
-            start = written + entity.start - read
-            parts += [document.text[read : entity.start], text]
-            entities.append(Entity(start, start + len(text), entity.label, text))
-            read, written = entity.end, start + len(text)
-        return replace(document, text="".join(parts) + document.text[read:], entities=entities)
+
+def _rewrite(note: Document, pools: dict[str, list[list[str]]], generator: random.Random) -> Document:
+    parts, entities = [], []
+    read = written = 0
+    for entity in note.entities:
+        text = generator.choice(generator.choice(pools[entity.label])) if generator.random() < RATE else entity.text
+        start = written + entity.start - read
+        parts += [note.text[read : entity.start], text]
+        entities.append(Entity(start, start + len(text), entity.label, text))
+        read, written = entity.end, start + len(text)
+    # The same owner keeps a copy in its original's fold.
+    return replace(note, text="".join(parts) + note.text[read:], entities=entities, patient=owner(note))

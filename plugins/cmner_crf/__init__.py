@@ -1,6 +1,5 @@
 """The `crf` plugin: trained by CRFsuite, tagged from integer tables."""
 
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,15 +12,13 @@ from msgspec import Meta
 from cmner import Batch, Document, Entity, Recognizer, option
 from cmner.decoding import Decoder
 from cmner.features import Columns
-from cmner.substitution import Substituter
+from cmner.substitution import with_copies
 from cmner.tagging import Scheme, TagSet, labels_of, learnable
-from cmner.terms import bundled_terms
 from cmner_crf import templates
 from cmner_crf.weights import Weights
 
 TEMPLATE = "template.tpl"
 WEIGHTS = "weights.npz"
-SUBSTITUTION_RATE = 0.5
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,7 @@ class Crf(Recognizer):
         notes = learnable(train)
         self.labels = labels_of(notes)
         self._prepare(read_text(options.template) if options.template else compose(options.features))
-        if options.copies:
-            substituter, generator = Substituter(notes, bundled_terms()), random.Random(options.seed)
-            notes += [substituter.rewrite(note, SUBSTITUTION_RATE, generator) for note in notes * options.copies]
-        batch = Batch(notes)
+        batch = Batch(with_copies(notes, options.copies, options.seed))
         keys = self._template.expand(self._columns.fit(batch), batch.offsets)
         # CRFsuite always learns transitions within a sequence, so with no B line each character is a sequence.
         offsets = batch.offsets if self._template.transitions else np.arange(len(batch.text) + 1)

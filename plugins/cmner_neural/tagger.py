@@ -1,0 +1,122 @@
+"""The recognizer behind all six names. It imports PyTorch only to train, or to tag on a GPU."""
+
+import json
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cmner import Batch, Document, Entity, Recognizer
+from cmner.decoding import Chain, Decoder
+from cmner.errors import missing_extra, unknown
+from cmner.tagging import TagSet, labels_of, learnable
+from cmner_neural import presets
+from cmner_neural.inputs import Inputs
+from cmner_neural.options import NeuralOptions
+from cmner_neural.pieces import Forward
+
+WEIGHTS = "weights.safetensors"
+GRAPH = "network.onnx"
+CHAIN = "chain.npz"
+CONFIG = "encoder.json"
+
+TO_TRAIN = ("torch", "transformers", "safetensors", "gensim", "onnx", "onnxruntime")
+
+
+class Tagger(Recognizer):
+    Options: ClassVar[type] = NeuralOptions
+    needs_training = needs_dev = True
+    libraries = (*TO_TRAIN, "jieba", "xmnlp")
+    options: NeuralOptions
+
+    name: ClassVar[str]
+    encoder: ClassVar[str] = "bilstm"
+    crf: ClassVar[bool] = True
+    PRESETS: ClassVar[presets.Presets] = presets.RECURRENT
+    BATCH_SIZE = 32
+
+    @classmethod
+    def configure(cls, values: Mapping[str, Any], device: str = "auto") -> Any:
+        preset = values.get("preset") or cls.default_preset(device)
+        if preset not in cls.PRESETS:
+            raise unknown("preset", preset, cls.PRESETS)
+        return cls.Options(**{**cls.PRESETS[preset], **values, "preset": preset})
+
+    @classmethod
+    def default_preset(cls, device: str) -> str:
+        return "default"
+
+    def fit(self, train: Sequence[Document], dev: Sequence[Document]) -> None:
+        self._require(TO_TRAIN, "neural")
+        import safetensors.torch
+
+        from cmner_neural import fitting
+
+        notes = learnable(train)
+        self.labels = labels_of(notes)
+        self._prepare()
+        network = fitting.train(self, notes, dev)
+        self._chain = network.chain()
+        files = {WEIGHTS: safetensors.torch.save(network.state_dict()), GRAPH: fitting.compile_graph(self, network, dev)}
+        if network.bert:
+            files[CONFIG] = network.bert.config.to_json_string().encode()
+        self._start(files)
+
+    def predict(self, batch: Batch) -> list[list[Entity]]:
+        return self.tag(self._forward, self._chain, self._batch_size, batch)
+
+    def tag(self, forward: Forward, chain: Chain, batch_size: int, batch: Batch) -> list[list[Entity]]:
+        # Each note is decoded whole, so an entity may run across a cut.
+        return Decoder(self.tags, chain).decode(batch, self.inputs.score(forward, batch, len(self.tags), batch_size))
+
+    def save(self, folder: Path) -> None:
+        for name, content in self._files.items():
+            (folder / name).write_bytes(content)
+        np.savez(folder / CHAIN, *self._chain)
+        self.inputs.save(folder)
+
+    def load(self, folder: Path) -> None:
+        self._prepare()
+        self.inputs.load(folder)
+        with np.load(folder / CHAIN) as arrays:
+            self._chain = Chain(*(arrays[name] for name in arrays.files))
+        self._start({name: (folder / name).read_bytes() for name in (WEIGHTS, GRAPH, CONFIG) if (folder / name).exists()})
+
+    def _prepare(self) -> None:
+        self.tags = TagSet(self.labels, self.options.scheme)
+        self.inputs = Inputs(self.options)
+
+    def _start(self, files: dict[str, bytes]) -> None:
+        self._files = files
+        if wants_gpu(self.device):
+            self._require(TO_TRAIN, "neural")
+            from cmner_neural import fitting, torch_backend
+
+            network = fitting.restore(self, files[WEIGHTS], json.loads(files.get(CONFIG, "null")))
+            self._forward = torch_backend.forward_of(network.to(torch_backend.choose_device(self.device)))
+            self._batch_size = 4 * self.BATCH_SIZE
+        else:
+            self._require(("onnxruntime",), "onnx")
+            from cmner_neural import onnx_backend
+
+            self._forward = onnx_backend.forward_of(files[GRAPH])
+            # int8 scales a whole batch alike, so a note's result would depend on the others. BERT is no slower singly.
+            self._batch_size = 1 if CONFIG in files else self.BATCH_SIZE
+
+    def _require(self, modules: Sequence[str], extra: str) -> None:
+        if not all(map(find_spec, modules)):
+            raise missing_extra(self.name, extra)
+
+
+def wants_gpu(device: str) -> bool:
+    """For `auto`, whether there is a CUDA device. PyTorch is slow to import, so a CPU build isn't asked."""
+    if device != "auto":
+        return device != "cpu"
+    if not find_spec("torch") or metadata.version("torch").endswith("+cpu"):
+        return False
+    import torch
+
+    return torch.cuda.is_available()
