@@ -61,6 +61,8 @@ class Source:
     remarks: Remarks
     unit: str = "line"
     count: int = 0
+    #: Gives the id of the note at a line, where a file's name and a count wouldn't serve.
+    make_id: Callable[[int], str] | None = None
 
     def place(self, line: int | None) -> str:
         return self.path if line is None else f"{self.path}, {self.unit} {line}"
@@ -76,5 +78,8 @@ class Source:
         except (CmnerError, msgspec.ValidationError) as error:
             return self.fault(line, error)
         if document.id is None:
-            document.id = self.name.removesuffix(".txt") if line is None else f"{self.name}:{self.count}"
+            if line is None:
+                document.id = self.name.removesuffix(".txt")
+            else:
+                document.id = self.make_id(line) if self.make_id else f"{self.name}:{self.count}"
         return document
