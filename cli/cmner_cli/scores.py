@@ -8,6 +8,7 @@ import typer
 from cmner_cli.console import show_json, show_table
 
 if TYPE_CHECKING:
+    from cmner.reports.table import Table
     from cmner.results import Comparison
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
@@ -22,8 +23,16 @@ def show_comparison(comparison: "Comparison", as_json: bool) -> None:
     if as_json:
         show_json(comparison.to_dict())
         return
-    rows = [
-        [r.name, *(f"{100 * s.f1:.2f}" for s in (r.evaluation.strict, r.evaluation.relaxed))]
-        for r in comparison.results
-    ]
-    show_table("Scores", ["Model", "Strict F1", "Relaxed F1"], rows)
+    from cmner.reports import tables
+
+    results = comparison.results
+    show(tables.scores(results))
+    if len(results) == 1:
+        show(tables.label_scores(results), first_column=1)
+
+
+def show(table: "Table", first_column: int = 0) -> None:
+    """One of the report's tables, on the terminal."""
+    rows = [[cell.text for cell in row[first_column:]] for row in table.rows]
+    if rows:
+        show_table(table.title, table.header[first_column:], rows, table.text_columns - first_column)

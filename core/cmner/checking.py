@@ -1,24 +1,202 @@
 """A corpus's counts, and the faults in it that make scores misleading."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import combinations
+from typing import Any
 
-from cmner.document import Document
+from cmner.document import Document, Entity, outermost
 
 Splits = Mapping[str, Sequence[Document]]
+
+#: The most entities in a row that are compared with a mention marked whole.
+MAX_PARTS = 4
+NO_TYPE = "(no type)"
+
+
+@dataclass(frozen=True)
+class Counts:
+    notes: int
+    patients: int
+    characters: int
+    entities: int
+    #: The entities that a tagger with one tag a character must leave out.
+    overlapping: int
+    labels: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Place:
+    split: str
+    #: Counted from 1, as a note may have no id.
+    note: int
+    id: str | None
+    start: int | None = None
+    end: int | None = None
+
+    def __str__(self) -> str:
+        name = f"note {self.note}" if self.id is None else f"id {self.id}"
+        return f"{self.split}, {name}" + ("" if self.start is None else f", {self.start}-{self.end}")
+
+
+@dataclass
+class Marking:
+    """One way in which a mention is marked: whole, or as several entities in a row."""
+
+    #: The text and label of each entity.
+    parts: tuple[tuple[str, str], ...]
+    first: Place
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class Inconsistency:
+    mention: str
+    #: The commonest first.
+    markings: list[Marking]
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """Notes of one split that have the same text."""
+
+    places: list[Place]
+    same_entities: bool
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Only `inconsistent` holds note text."""
+
+    splits: dict[str, Counts]
+    types: dict[str, Counts]
+    inconsistent: list[Inconsistency]
+    white_space: list[Place]
+    duplicate_entities: list[Place]
+    duplicate_notes: list[Duplicate]
+    leaks: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def check(splits: Splits) -> Findings:
+    return Findings(
+        splits={name: count(notes) for name, notes in splits.items()},
+        types=count_by_type([note for notes in splits.values() for note in notes]),
+        inconsistent=_inconsistent(splits),
+        white_space=[
+            Place(split, number, note.id, entity.start, entity.end)
+            for split, number, note in _numbered(splits)
+            for entity in note.entities
+            if entity.text != entity.text.strip()
+        ],
+        duplicate_entities=[
+            Place(split, number, note.id, start, end)
+            for split, number, note in _numbered(splits)
+            for (start, end, _), times in _keys(note).items()
+            if times > 1
+        ],
+        duplicate_notes=_duplicate_notes(splits),
+        leaks=leaks(splits),
+    )
+
+
+def count(notes: Sequence[Document]) -> Counts:
+    labels = Counter(entity.label for note in notes for entity in note.entities)
+    return Counts(
+        notes=len(notes),
+        patients=len(_patients(notes)),
+        characters=sum(len(note.text) for note in notes),
+        entities=labels.total(),
+        overlapping=labels.total() - sum(len(outermost(note.entities)) for note in notes),
+        labels=dict(sorted(labels.items())),
+    )
+
+
+def count_by_type(notes: Sequence[Document]) -> dict[str, Counts]:
+    return {name: count([notes[index] for index in indices]) for name, indices in by_type(notes).items()}
+
+
+def by_type(notes: Sequence[Document]) -> dict[str, list[int]]:
+    """The positions of each type's notes, or nothing where the type doesn't tell notes apart."""
+    positions = defaultdict(list)
+    for index, note in enumerate(notes):
+        positions[note.type or NO_TYPE].append(index)
+    return dict(sorted(positions.items())) if len(positions) > 1 else {}
 
 
 def leaks(splits: Splits) -> list[str]:
     """One sentence, without note text, for each pair of splits that shares notes or patients."""
     texts = {name: {_wording(note) for note in notes} - {""} for name, notes in splits.items()}
-    patients = {name: {note.patient for note in notes if note.patient} for name, notes in splits.items()}
+    patients = {name: _patients(notes) for name, notes in splits.items()}
     sentences = []
     for first, second in combinations(splits, 2):
-        counts = {"note": len(texts[first] & texts[second]), "patient": len(patients[first] & patients[second])}
-        shared = " and ".join(f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in counts.items() if count)
+        sizes = {"note": len(texts[first] & texts[second]), "patient": len(patients[first] & patients[second])}
+        shared = " and ".join(f"{size:,} {noun}{'s' * (size > 1)}" for noun, size in sizes.items() if size)
         if shared:
             sentences.append(f"{first} and {second} share {shared}, so scores across them may be too high")
     return sentences
+
+
+def _inconsistent(splits: Splits) -> list[Inconsistency]:
+    """Those with the most occurrences outside their commonest marking come first."""
+    whole = {entity.text for _, _, note in _numbered(splits) for entity in note.entities}
+    found: dict[str, dict[tuple[tuple[str, str], ...], Marking]] = defaultdict(dict)
+    for split, number, note in _numbered(splits):
+        for run in _runs(note):
+            start, end = run[0].start, run[-1].end
+            if (mention := note.text[start:end]) in whole:
+                parts = tuple((entity.text, entity.label) for entity in run)
+                if parts not in found[mention]:
+                    found[mention][parts] = Marking(parts, Place(split, number, note.id, start, end))
+                found[mention][parts].count += 1
+    inconsistent = [
+        Inconsistency(mention, sorted(markings.values(), key=lambda marking: -marking.count))
+        for mention, markings in found.items()
+        if len(markings) > 1
+    ]
+    return sorted(inconsistent, key=lambda each: -sum(marking.count for marking in each.markings[1:]))
+
+
+def _runs(note: Document) -> Iterator[list[Entity]]:
+    """Each entity alone, and each row of touching ones. Parts nested in a longer entity are no rival to it."""
+    yield from ([entity] for entity in note.entities)
+    outer = outermost(note.entities)
+    for first in range(len(outer)):
+        for last in range(first + 1, min(first + MAX_PARTS, len(outer))):
+            if outer[last - 1].end != outer[last].start:
+                break
+            yield outer[first : last + 1]
+
+
+def _duplicate_notes(splits: Splits) -> list[Duplicate]:
+    copies = defaultdict(list)
+    for split, number, note in _numbered(splits):
+        if wording := _wording(note):
+            copies[split, wording].append((Place(split, number, note.id), note))
+    # White space moves offsets, so entities are compared by their text.
+    return [
+        Duplicate(
+            [place for place, _ in same],
+            len({tuple(sorted((entity.text, entity.label) for entity in note.entities)) for _, note in same}) == 1,
+        )
+        for same in copies.values()
+        if len(same) > 1
+    ]
+
+
+def _numbered(splits: Splits) -> Iterator[tuple[str, int, Document]]:
+    return ((split, number, note) for split, notes in splits.items() for number, note in enumerate(notes, 1))
+
+
+def _keys(note: Document) -> Counter[tuple[int, int, str]]:
+    return Counter(entity.key for entity in note.entities)
+
+
+def _patients(notes: Sequence[Document]) -> set[str]:
+    return {note.patient for note in notes if note.patient}
 
 
 def _wording(note: Document) -> str:

@@ -118,14 +118,14 @@ def score_note(gold: Iterable[Entity], predicted: Iterable[Entity]) -> dict[str,
     return {
         label: Scores(
             Score((Counter(expected) & Counter(found)).total(), len(found), len(expected)),
-            Score(_overlap_matches(expected, found), len(found), len(expected)),
+            Score(len(overlap_pairs(expected, found)), len(found), len(expected)),
         )
         for label, (expected, found) in spans.items()
     }
 
 
-def _overlap_matches(gold: list[Span], predicted: list[Span]) -> int:
-    """The size of a maximum one-to-one matching of overlapping spans.
+def overlap_pairs(gold: Sequence[Span], predicted: Sequence[Span]) -> list[tuple[int, int]]:
+    """A maximum one-to-one matching of overlapping spans, as an index into each side.
 
     The span that ends first loses nothing by taking, of the free ones that it overlaps, the one that ends first.
     """
@@ -133,7 +133,7 @@ def _overlap_matches(gold: list[Span], predicted: list[Span]) -> int:
     unopened = sorted(range(len(spans)), key=spans.__getitem__, reverse=True)
     opened: tuple[list[Span], list[Span]] = ([], [])
     done = set()
-    matches = 0
+    pairs = []
     for end, index in sorted((span[1], index) for index, span in enumerate(spans)):
         while unopened and spans[unopened[-1]][0] < end:
             other = unopened.pop()
@@ -146,6 +146,6 @@ def _overlap_matches(gold: list[Span], predicted: list[Span]) -> int:
             other = heapq.heappop(candidates)[1]
             if other not in done:
                 done.add(other)
-                matches += 1
+                pairs.append((min(index, other), max(index, other) - len(gold)))
                 break
-    return matches
+    return pairs
