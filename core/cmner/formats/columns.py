@@ -1,6 +1,7 @@
 """Finds a note's fields among named columns, whether of a table, a frame or a JSON object."""
 
 import datetime
+import math
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -14,7 +15,7 @@ from cmner.errors import CmnerError, unknown, warn
 
 _NAMES = {
     "text": "text content note notes notetext notecontent originaltext reporttext documenttext recordtext "
-    "文本 内容 正文 原文 病历 病历内容 病历文本 病历正文 文书内容 文本内容 记录内容 文档内容 报告内容 病程记录 病历原文",
+    "文本 内容 正文 原文 病历 病历内容 病历文本 病历正文 文书内容 文本内容 记录内容 文档内容 报告内容 病程记录",
     "id": "id noteid docid documentid recordid 编号 文书id 文书编号 文书号 文档id 文档编号 记录id 记录编号 病历id",
     "patient": "patient patientid patientno patientnumber pid mrn subjectid "
     "患者id 患者编号 患者号 病人id 病人编号 病人号 病案号 病案编号 病历号",
@@ -32,6 +33,8 @@ _LESSER_NAMES = {
 FIELDS = tuple(_NAMES)
 _FIELD_OF = {name: field for field, names in _NAMES.items() for name in names.split()}
 _LESSER_FIELD_OF = {name: field for field, names in _LESSER_NAMES.items() for name in names.split()}
+#: What a note or a value may look like, and a column's name doesn't.
+PROSE = re.compile(r"[。，；！？\n]|^[\d.\s/:-]+$|^.{41}")
 _ROUNDED = re.compile(r"\d(\.\d+)?[Ee]\+\d\d")
 
 
@@ -69,9 +72,11 @@ def as_text(value: Any) -> str:
     """A cell as its author would type it: 7, not 7.0, and a date without a midnight."""
     if isinstance(value, str):
         return value
-    if value is None or value != value:
+    if value is None:
         return ""
     if isinstance(value, float):
+        if math.isnan(value):
+            return ""
         return str(int(value)) if value.is_integer() and abs(value) < 1e15 else str(value)
     if isinstance(value, Decimal):
         return f"{value:f}"
@@ -82,24 +87,31 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
+def _listed(names: Sequence[str]) -> str:
+    # A table that lacks a header has a patient's note in its place.
+    shown = ["…" if PROSE.search(name) and not name.isdigit() else name for name in names[:60] if name]
+    return f"The columns are: {', '.join(shown) or 'none'}"
+
+
 class Columns:
     """Makes notes from the rows under a header. With `own_names_win`, `text` beats `content`, and so on."""
 
     def __init__(self, names: Sequence[str], chosen: Mapping[str, str], *, own_names_win: bool = False) -> None:
-        listed = f"The columns are: {', '.join(name[:40] for name in names[:60] if name)}"
         self.places: dict[str, int] = {}
         for field in sorted(FIELDS, key=lambda field: field not in chosen):
             name = chosen.get(field, field if own_names_win and field in names else None)
             found = [i for i in find(names, field, name) if field in chosen or i not in self.places.values()]
             if len(found) > 1:
                 rivals = " and ".join(names[index] for index in found)
-                raise CmnerError(f"{rivals} could each be the {field}; choose with --{field}-column. {listed}")
+                raise CmnerError(f"{rivals} could each be the {field}; choose with --{field}-column. {_listed(names)}")
             if found:
                 self.places[field] = found[0]
             elif field in chosen:
-                raise CmnerError(f"there is no column {name!r}. {listed}")
+                raise CmnerError(f"there is no column {name!r}. {_listed(names)}")
             elif field == "text":
-                raise CmnerError(f"no column has a usual name for the text; choose with --text-column. {listed}")
+                raise CmnerError(
+                    f"no column has a usual name for the text; choose with --text-column. {_listed(names)}"
+                )
         self.other: dict[str, int] = {}
         for index, name in enumerate(names):
             if index not in self.places.values():

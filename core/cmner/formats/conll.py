@@ -97,7 +97,7 @@ def read(file: TextFile, source: Source) -> Records:
 
 
 def write(documents: Iterable[Document], stream: IO[bytes], remarks: Remarks, scheme: str = "bio") -> None:
-    begin, inside, end, single = _SCHEMES[scheme]
+    begin, inside, end, single = tuple(_SCHEMES[scheme])
     for document in documents:
         if not document.text:
             remarks.add("empty notes left out, as CoNLL can't hold them")

@@ -37,6 +37,15 @@ class _Doccano(Struct):
     label: str | int
 
 
+def _own_entities(record: Record) -> list[Entity]:
+    entities = convert(record.get("entities") or [], list[Entity], strict=False)
+    for entity in entities:
+        entity.label = entity.label.strip()
+        if not entity.label:
+            raise CmnerError(f"the entity at {entity.start}-{entity.end} has no label")
+    return entities
+
+
 def _ccks_spans(record: Record, line: int, source: Source) -> Iterator[Span]:
     for item in convert(record.get("entities") or [], list[_Ccks], strict=False):
         yield Span(line, item.start_pos, item.end_pos, item.label_type)
@@ -122,7 +131,7 @@ class _Reader:
         if not self.source.choices.annotations:
             return document
         if dialect.spans is None:
-            return document.with_entities(convert(record.get("entities") or [], list[Entity], strict=False))
+            return document.with_entities(_own_entities(record))
         spans = list(dialect.spans(record, line, self.source))
         return document.with_entities(self.aligners[name].entities(document.text, spans))
 

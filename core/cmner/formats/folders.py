@@ -3,11 +3,17 @@
 import heapq
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+
+from cmner.files import StrPath
 
 _DIGITS = re.compile("[0-9]+")
 _NAME = re.compile("[^\0]+")
+
+
+def as_paths(paths: StrPath | Iterable[StrPath]) -> list[str]:
+    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
 
 
 def _natural(name: str) -> tuple[str, str]:
@@ -15,7 +21,7 @@ def _natural(name: str) -> tuple[str, str]:
 
 
 def _listing(folder: str) -> Iterator[str]:
-    """Sorted names, with a slash after a folder's. They wait in joined runs: half a million strings would weigh 100 MB."""
+    """Sorted names, with a slash after a folder's. They wait in joined runs, which weigh far less than strings."""
     runs = []
     with os.scandir(folder) as entries:
         names = (entry.name + "/" * entry.is_dir() for entry in entries)
@@ -25,7 +31,7 @@ def _listing(folder: str) -> Iterator[str]:
 
 
 def files_in(folder: str, above: tuple[str, ...] = ()) -> Iterator[str]:
-    """Paths relative to the folder, 2 before 10. Hidden files, lock files and links that lead in a circle are passed."""
+    """Paths relative to the folder, 2 before 10. Passes over hidden files, lock files and circular links."""
     real = os.path.realpath(folder)
     if real in above:
         return

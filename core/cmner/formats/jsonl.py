@@ -12,7 +12,8 @@ from cmner.errors import CmnerError
 from cmner.formats.source import Source
 from cmner.formats.text import NOT_TEXT, UNDECODED, TextFile
 
-START = re.compile(r'\s*(?:\[\s*)?\{\s*"|\s*\[\s*\]\s*$')
+# A stray line or two above the records must be reported, and not make one note of the whole file.
+START = re.compile(r'(?:.*\n){0,3}\s*+(?:\[\s*+)?\{\s*+"|\s*+\[\s*+\]\s*+$')
 _SPREAD = re.compile(r"\s*(?:\[|\{[ \t]*[\r\n])")
 _GAP = re.compile(r"[\s,]*")
 

@@ -1,6 +1,7 @@
 """Label Studio's tasks, in full or as JSON-MIN."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct, convert
@@ -34,23 +35,28 @@ class _Annotation(Struct):
     updated_at: str | None = None
 
 
+def _holds_spans(value: Any) -> bool:
+    """JSON-MIN keeps them under whatever name the project gave its labels."""
+    return isinstance(value, list) and any(isinstance(item, dict) and "start" in item for item in value)
+
+
 def fields(record: dict[str, Any]) -> dict[str, Any]:
     """The task's data. A note's own id beats the task's number."""
     if not isinstance(record.get("data"), dict):
-        return record.copy()
+        return {key: value for key, value in record.items() if not _holds_spans(value)}
     return {"id": record.get("id"), **record["data"]}
 
 
 def _results(record: dict[str, Any], place: str, source: Source) -> list[_Result]:
     if not isinstance(record.get("data"), dict):
-        return [_Result(value) for value in convert(record.get("label") or record.get("labels") or [], list[_Value])]
-    made = convert(record.get("annotations") or record.get("completions") or [], list[_Annotation])
+        return [_Result(convert(item, _Value, strict=False)) for item in chain(*filter(_holds_spans, record.values()))]
+    made = convert(record.get("annotations") or record.get("completions") or [], list[_Annotation], strict=False)
     if kept := [annotation for annotation in made if not annotation.was_cancelled]:
         if len(kept) > 1:
             source.remarks.add("tasks with several annotations, read by the ground truth or else the latest", place)
         return max(reversed(kept), key=lambda one: (one.ground_truth, one.updated_at or "")).result
     # A full export may list predictions by number alone.
-    predictions = convert(record.get("predictions") or [], list[_Annotation | int])
+    predictions = convert(record.get("predictions") or [], list[_Annotation | int], strict=False)
     if not made and predictions and isinstance(predictions[-1], _Annotation):
         source.remarks.add("tasks that nobody has annotated, read with their pre-annotations", place)
         return predictions[-1].result

@@ -7,12 +7,11 @@ from typing import IO, Any
 
 from cmner.errors import CmnerError
 from cmner.formats import rows
-from cmner.formats.columns import Columns, as_text, find, plain_name, usual_field
+from cmner.formats.columns import PROSE, Columns, as_text, find, plain_name, usual_field
 from cmner.formats.rows import Row
 from cmner.formats.source import Records, Source
 from cmner.formats.text import TextFile
 
-_PROSE = re.compile(r"[。，；！？\n]|^[\d.\s/:-]+$|.{41}")
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z_]*\d?")
 _NO_HEADER = (
     "no row near the top is a header with a usual name for the text, such as text or 病历内容; "
@@ -57,7 +56,9 @@ def recognise(head: str, chosen: Mapping[str, str]) -> bool:
     for delimiter in rows.DELIMITERS:
         if top := rows.first_rows(head[:4000], delimiter) if delimiter in head[:4000] else []:
             if "text" not in chosen:
-                top = [row for row in top if len(row[1]) > 1 and not any(map(_PROSE.search, row[1]))]
+                top = [row for row in top if len(row[1]) > 1 and not any(map(PROSE.search, row[1]))]
+            if any(len(set(map(usual_field, cells)) - {None}) > 1 for _, cells in top):
+                return True
             likeness, place = _header(top, chosen)
             if likeness and (likeness > 1 or "text" in chosen or top[place][0] == 0):
                 return any(map(usual_field, top[place][1])) or "text" in chosen
@@ -67,7 +68,7 @@ def recognise(head: str, chosen: Mapping[str, str]) -> bool:
 def _safe_to_list(cells: Sequence[Any]) -> bool:
     """Whether a row is surely a header. In a file that has none, the first row is a patient's note."""
     names = [name for name in _names(cells) if name]
-    if any(map(_PROSE.search, names)):
+    if any(map(PROSE.search, names)):
         return False
     return any(map(usual_field, names)) or (len(names) > 1 and all(map(_IDENTIFIER.fullmatch, names)))
 
@@ -98,6 +99,8 @@ def notes(names: Sequence[str], body: Iterable[Row | CmnerError], source: Source
             source.remarks.add("rows left out because they have no text", source.place(line))
         elif text != names[columns.text]:  # exports that were joined, or printed by the page, repeat the header
             yield source.note(line, columns.document, cells)
+    if not source.count:
+        source.remarks.add("tables with no notes", source.path)
 
 
 def _under_header(top: Sequence[Row | CmnerError], rest: Iterator[Row | CmnerError], source: Source) -> Records:
@@ -113,7 +116,13 @@ def _under_header(top: Sequence[Row | CmnerError], rest: Iterator[Row | CmnerErr
 
 
 def read_delimited(file: TextFile, source: Source) -> Records:
-    body = rows.delimited(file.lines(), _delimiter(file.head, source.choices.columns), source)
+    delimiter = _delimiter(file.head, source.choices.columns)
+    top = rows.first_rows(file.head, delimiter)
+    # A space after each of the header's separators belongs to the separator. Otherwise spaces are the note's own.
+    spaced = bool(top) and all(
+        cell.startswith(" ") for cell in top[_header(top, source.choices.columns)[1]][1][1:] or [""]
+    )
+    body = rows.delimited(file.lines(), delimiter, source, spaced)
     return _under_header(list(islice(body, rows.TITLE_ROWS)), body, source)
 
 

@@ -13,7 +13,7 @@ from cmner.errors import CmnerError, unknown
 from cmner.files import StrPath
 from cmner.formats import conll, corpora, jsonl, notetable, rows, standoff
 from cmner.formats.columns import chosen_columns
-from cmner.formats.folders import files_in
+from cmner.formats.folders import as_paths, files_in
 from cmner.formats.source import Choices, Records, Remarks, Source
 from cmner.formats.spans import BAD
 from cmner.formats.text import BLOCK, NOT_TEXT, UNDECODED, TextFile, check_encoding, open_file, read_text
@@ -55,7 +55,7 @@ def read(
     `annotated=True` refuses input that has no annotations; `annotations=False` doesn't read them.
     `on_error` is given each unreadable record, and each unreadable file of a folder, and reading goes on.
     """
-    given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    given = as_paths(paths)
     if format is not None:
         name = ALIASES.get(format.lower(), format.lower())
         if (format := name if name in FORMATS else _EXTENSIONS.get(name)) is None:

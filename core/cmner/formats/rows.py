@@ -10,7 +10,7 @@ from typing import IO, Any
 from cmner.document import MAX_NOTE_LENGTH
 from cmner.errors import CmnerError, unknown
 from cmner.formats.source import Source
-from cmner.formats.text import NOT_TEXT, UNDECODED
+from cmner.formats.text import BLOCK, NOT_TEXT, UNDECODED
 
 Row = tuple[int, Sequence[Any]]
 
@@ -43,13 +43,14 @@ def filled(rows: Iterable[Row]) -> Iterator[Row]:
 
 def first_rows(head: str, delimiter: str) -> list[Row]:
     """How a file's start reads with this delimiter."""
-    return list(islice(filled(enumerate(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter))), TITLE_ROWS))
+    lines = io.StringIO(head[:BLOCK], newline="")
+    return list(islice(filled(enumerate(csv.reader(lines, delimiter=delimiter))), TITLE_ROWS))
 
 
-def delimited(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row | CmnerError]:
+def delimited(lines: Iterable[str], delimiter: str, source: Source, spaced: bool = False) -> Iterator[Row | CmnerError]:
     # The limit is the whole process's, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_NOTE_LENGTH))
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
     while True:
         line = reader.line_num + 1
         try:
@@ -88,7 +89,7 @@ def _damage(source: Source, what: str, *errors: type[Exception]) -> Iterator[Non
 
 def sheets(stream: IO[bytes], source: Source) -> Iterator[tuple[str, Iterator[Row]]]:
     """The chosen sheet, by name or number, or else each visible one."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
     with _damage(source, "a workbook (save a Word file as plain text, and unpack a zip file)", CalamineError, OSError):
         book = CalamineWorkbook.from_filelike(stream)
@@ -100,9 +101,28 @@ def sheets(stream: IO[bytes], source: Source) -> Iterator[tuple[str, Iterator[Ro
                 raise source.fault(None, unknown("sheet", chosen, book.sheet_names))
             names = [by_choice[chosen]]
         for name in names:
-            sheet = book.get_sheet_by_name(name)
+            try:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+            except MergedCellsNotSupported:  # in .ods
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.start is not None:
-                yield name, filled(enumerate(sheet.iter_rows(), 1))
+                yield name, _sheet_rows(sheet)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    """A cell that is merged down over several rows, as a patient's id often is, counts in each."""
+    merges: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        merges.setdefault(top + 1, []).append((left - sheet.start[1], bottom + 1))
+    carried: dict[int, tuple[Any, int]] = {}
+    for number, cells in filled(enumerate(sheet.iter_rows(), 1)):
+        carried = {column: merge for column, merge in carried.items() if merge[1] >= number}
+        for column, (value, _) in carried.items():
+            cells[column] = value  # type: ignore[index]
+        carried |= {
+            column: (cells[column], last) for column, last in merges.get(number, ()) if 0 <= column < len(cells)
+        }
+        yield number, cells
 
 
 def parquet(stream: IO[bytes], source: Source) -> Iterator[Row]:

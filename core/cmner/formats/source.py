@@ -1,5 +1,6 @@
 """What every reader is given: the user's choices, a file, and a place to note what was left out."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,11 @@ class Choices:
     columns: Mapping[str, str] = field(default_factory=dict)
     annotated: bool = False
     annotations: bool = True
+
+
+def readable(name: str) -> str:
+    """A file's name as text that can be written. Unpacking a zip from Windows leaves names that aren't UTF-8."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 class Remarks:
@@ -79,7 +85,7 @@ class Source:
             return self.fault(line, error)
         if document.id is None:
             if line is None:
-                document.id = self.name.removesuffix(".txt")
+                document.id = readable(self.name).removesuffix(".txt")
             else:
-                document.id = self.make_id(line) if self.make_id else f"{self.name}:{self.count}"
+                document.id = self.make_id(line) if self.make_id else f"{readable(self.name)}:{self.count}"
         return document

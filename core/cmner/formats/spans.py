@@ -21,6 +21,8 @@ class Span(NamedTuple):
     score: float | None = None
     assertion: str | None = None
     experiencer: str | None = None
+    #: Whether it was given in fragments.
+    split: bool = False
 
 
 class Counting(NamedTuple):
@@ -55,7 +57,7 @@ LF_AS_TWO = Counting(odd=re.compile("(?<!\r)\n"))
 AFTER_BOM = Counting(first=1)
 
 
-def fit(text: str, start: int, end: int, mention: str | None) -> int:
+def _fit(text: str, start: int, end: int, mention: str | None) -> int:
     """2 if the span holds the mention, 1 if it may, 0 if not. Tools rewrite white space in mentions."""
     if not 0 <= start < end <= len(text):
         return 0
@@ -76,16 +78,20 @@ class Aligner:
         if len(self.votes) > 1 and (quoted := [span for span in spans if span.mention]):
             for counting in self.votes:
                 located = zip(counting.locate(text, quoted), quoted, strict=True)
-                self.votes[counting] += sum(fit(text, start, end, span.mention) for (start, end), span in located)
+                self.votes[counting] += sum(_fit(text, start, end, span.mention) for (start, end), span in located)
         counting = max(self.votes, key=self.votes.__getitem__)
         entities = []
         for (start, end), span in zip(counting.locate(text, spans), spans, strict=True):
-            if span.label and fit(text, start, end, span.mention):
-                entities.append(Entity(start, end, span.label, "", span.score, span.assertion, span.experiencer))
+            label = span.label.strip()
+            if label and _fit(text, start, end, span.mention):
+                entities.append(Entity(start, end, label, "", span.score, span.assertion, span.experiencer))
+                continue
+            if span.split and _fit(text, start, end, None):
+                self.source.remarks.add("discontinuous entities left out", self.source.place(span.line))
                 continue
             why = "is empty or outside the text"
-            if fit(text, start, end, None):
-                why = "has another text than the note has there" if span.label else "has no label"
+            if _fit(text, start, end, None):
+                why = "has another text than the note has there" if label else "has no label"
             self.source.remarks.add(BAD, f"{self.source.place(span.line)}: {span.start}-{span.end} {why}")
         self.source.remarks.good_annotations += len(entities)
         return sorted(entities, key=lambda entity: entity.key)

@@ -1,35 +1,43 @@
 """Annotations in a file beside their text: brat, and CCKS 2017 and 2018."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from pathlib import Path
 
 from cmner.document import NOTE_TYPES, Document
 from cmner.formats import spans
-from cmner.formats.source import Remarks, Source
+from cmner.formats.source import Remarks, Source, readable
 from cmner.formats.spans import BAD, Aligner, Span
 
 _ORIGINAL = ".txtoriginal.txt"
 _BRAT_ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\s(.*))?")
 _BRAT_ATTRIBUTE = re.compile(r"[AM]\S*\s+(Assertion|Experiencer) (T\S*) (\S+)\s*")
-_CCKS_ENTITY = re.compile(r"(.*?)[\t ](\d{1,9})[\t ](\d{1,9})[\t ]([^\t]+)")
+_CCKS_ENTITY = re.compile(r'("?)(.*?)\1[\t ,;]"?(\d{1,9})"?[\t ,;]"?(\d{1,9})"?[\t ,;]"?([^\t"]{1,200})"?')
 _LINE_END = re.compile("\r\n|[\r\n]")
 _BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]+")
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[.~]|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))', re.IGNORECASE)
+_BRAT_COUNTINGS = spans.EXCLUSIVE, spans.CRLF_AS_ONE, spans.LF_AS_TWO, spans.UTF16, spans.AFTER_BOM
 _USUAL = {"Assertion": "present", "Experiencer": "patient"}
 
 
 def pair(path: str) -> tuple[str, str, str] | None:
     """The format, the text file and the annotation file, if this is either file of a pair."""
-    if path.endswith(_ORIGINAL):
-        return "ccks2017", path, path.removesuffix(_ORIGINAL) + ".txt"
-    stem, suffix = path[:-4], path[-4:]
-    if suffix == ".ann" or (suffix == ".txt" and Path(stem + ".ann").exists()):
-        return "brat", stem + ".txt", stem + ".ann"
-    if suffix == ".txt" and Path(stem + _ORIGINAL).exists():
-        return "ccks2017", stem + _ORIGINAL, path
+    if path.lower().endswith(_ORIGINAL):
+        stem = path[: -len(_ORIGINAL)]
+        return "ccks2017", path, _beside(stem, ".txt") or stem + ".txt"
+    stem, suffix = path[:-4], path[-4:].lower()
+    if suffix == ".ann":
+        return "brat", _beside(stem, ".txt") or stem + ".txt", path
+    if suffix == ".txt" and (annotations := _beside(stem, ".ann")):
+        return "brat", path, annotations
+    if suffix == ".txt" and (original := _beside(stem, _ORIGINAL)):
+        return "ccks2017", original, path
     return None
+
+
+def _beside(stem: str, suffix: str) -> str | None:
+    return next((path for path in (stem + suffix, stem + suffix.upper()) if os.access(path, os.F_OK)), None)
 
 
 def _lines(annotations: str) -> Iterator[tuple[int, str]]:
@@ -40,12 +48,12 @@ def read_ccks(text: str, annotations: str, source: Source) -> Document:
     found = []
     for number, line in _lines(annotations):
         if match := _CCKS_ENTITY.fullmatch(line.rstrip()):
-            found.append(Span(number, int(match[2]), int(match[3]), match[4].strip(), match[1]))
+            found.append(Span(number, int(match[3]), int(match[4]), match[5], match[2]))
         else:
             source.remarks.add(BAD, f"{source.place(number)}: expected a text, a start, an end and a label")
     aligner = Aligner(source, spans.INCLUSIVE, spans.EXCLUSIVE)
-    folder = Path(source.path).absolute().parent.name
-    name = source.name.removesuffix(_ORIGINAL)
+    folder = readable(Path(source.path).absolute().parent.name)
+    name = readable(source.name[: -len(_ORIGINAL)])
     return Document(text, name, NOTE_TYPES.get(folder, folder), entities=aligner.entities(text, found))
 
 
@@ -62,24 +70,13 @@ def read_brat(text: str, annotations: str, source: Source) -> Document:
             source.remarks.add(BAD, f"{source.place(number)}: not a brat annotation")
     found = []
     for number, match in entities:
-        parts = sorted(tuple(map(int, part.split())) for part in match[3].split(";"))
-        start, end = parts[0][0], parts[-1][1]
-        # Only white space may lie in a gap. A mention settles that, however the offsets count line ends.
-        gaps = "".join(text[left[1] : right[0]] for left, right in pairwise(parts))
-        if gaps.strip() and not (match[4] and _wrapped(text, match[4], parts)):
-            source.remarks.add("discontinuous entities left out", source.place(number))
-            continue
-        context = (attributes.get((match[1], name)) for name in _USUAL)
-        found.append(Span(number, start, end, match[2], match[4] or None, None, *context))
+        offsets = [int(offset) for offset in re.split("[ ;]", match[3])]
+        # Fragments are taken as one span, which fits their text only if nothing but white space lies between them.
+        split = len(offsets) > 2
+        mention = match[4] or ("" if split else None)
+        assertion, experiencer = (attributes.get((match[1], name)) for name in _USUAL)
+        found.append(Span(number, min(offsets), max(offsets), match[2], mention, None, assertion, experiencer, split))
     return Document(text, entities=Aligner(source, *_BRAT_COUNTINGS).entities(text, found))
-
-
-_BRAT_COUNTINGS = spans.EXCLUSIVE, spans.CRLF_AS_ONE, spans.LF_AS_TWO, spans.UTF16, spans.AFTER_BOM
-
-
-def _wrapped(text: str, mention: str, parts: list[tuple[int, ...]]) -> bool:
-    whole = [Span(0, parts[0][0], parts[-1][1], "")]
-    return any(spans.fit(text, *counting.locate(text, whole)[0], mention) for counting in _BRAT_COUNTINGS)
 
 
 def write_brat(documents: Iterable[Document], folder: Path, remarks: Remarks) -> None:

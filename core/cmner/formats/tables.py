@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from cmner.errors import CmnerError, log, unknown, warn
 from cmner.files import StrPath
 from cmner.formats.columns import as_text
+from cmner.formats.folders import as_paths
 from cmner.formats.targets import Inputs, is_stream, output_file
 from cmner.terminal import printable
 
@@ -56,7 +56,7 @@ def write_table(
     format = format or ("csv" if path is None or is_stream(path) else Path(path).suffix[1:].lower())
     if format not in FORMATS:
         raise unknown("table format", format, FORMATS)
-    inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    inputs = as_paths(inputs)
     tables = [Table(header, rows, name, types or {}), *(Table(*table, key) for key, table in (extra or {}).items())]
     with ExitStack() as stack:  # every target is checked before a row is taken, and none appears if one fails
         adders = [stack.enter_context(table_file(path, format, inputs))]
@@ -168,7 +168,7 @@ def _write_sheets(book: Any, table: Table) -> None:
                 if isinstance(cell, bool):
                     sheet.write_boolean(line, index, cell)
                     continue
-                if isinstance(cell, Real) and abs(cell) < 1e15:  # Excel keeps 15 digits
+                if isinstance(cell, Real) and abs(float(cell)) < 1e15:  # Excel keeps 15 digits
                     sheet.write_number(line, index, cell)
                     continue
                 cell = as_text(cell)

@@ -12,7 +12,7 @@ from typing import IO
 from cmner.errors import CmnerError
 from cmner.files import StrPath, staged
 from cmner.formats import standoff
-from cmner.formats.folders import files_in
+from cmner.formats.folders import as_paths, files_in
 
 _MARK = ".cmner"
 
@@ -36,7 +36,7 @@ def _lineage(path: StrPath) -> set[tuple[int, int]]:
 def check_not_input(target: StrPath, inputs: Inputs) -> None:
     """Refuses a target that is an input, lies in one, or holds one."""
     own, around = _identity(target), _lineage(target)
-    for given in map(os.fspath, [inputs] if isinstance(inputs, str | os.PathLike) else inputs):
+    for given in as_paths(inputs):
         pair = standoff.pair(given)
         clash = any(_identity(path) in around or own in _lineage(path) for path in (pair[1:] if pair else [given]))
         if not clash and own and Path(given).is_dir():  # a file in it may be a link to the target

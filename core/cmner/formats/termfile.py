@@ -12,28 +12,31 @@ from cmner.formats import rows
 from cmner.formats.columns import as_text, plain_name
 from cmner.formats.rows import Row
 from cmner.formats.source import Choices, Remarks, Source
-from cmner.formats.text import BLOCK, TextFile, check_encoding, open_file
+from cmner.formats.text import BLOCK, NOT_TEXT, UNDECODED, TextFile, check_encoding, open_file
 from cmner.terms import Term
 
 _NAMES = (
-    "term terms word text mention entity alias synonym keyword 术语 词 词条 词语 词汇 实体 实体名称 别名 同义词 关键词 原词",
+    "term terms word text mention entity alias synonym keyword "
+    "术语 词 词条 词语 词汇 实体 实体名称 别名 同义词 关键词 原词",
     "label type category tag class entitytype 标签 类型 类别 分类 实体类型 实体类别",
-    "name standardname standard standardterm preferredname normalized concept 名称 标准名 标准名称 标准词 标准术语 规范名称",
+    "name standardname standard standardterm preferredname normalized concept "
+    "名称 标准名 标准名称 标准词 标准术语 规范名称",
     "code icd icd10 icdcode conceptid 编码 代码 标准编码 icd编码 icd10编码",
 )
 _PLACE_OF = {name: place for place, names in enumerate(_NAMES) for name in names.split()}
+_COUNTERS = ("", "id", "no", "序号", "编号")
 _SHAPE = "expected a term, a tab and a label"
 MAX_TERM_LENGTH = 1000
 
 
-def _header(cells: Sequence[Any]) -> list[int | None] | None:
+def _header(cells: Sequence[Any], first: bool = False) -> list[int | None] | None:
     """Where the term, label, name and code are, if this row says."""
     kinds = [_PLACE_OF.get(plain_name(as_text(cell))) for cell in cells]
     places = [kinds.index(kind) if kind in kinds else None for kind in range(4)]
+    if first and places[:2] == [None, 1] and kinds[0] is None and plain_name(as_text(cells[0])) not in _COUNTERS:
+        places[0] = 0  # 药品名称, 疾病名称 and the like
     if places[0] is None:  # a list of names and labels
         places[0], places[2] = places[2], None
-    if places[0] is None and places[1] == 1:  # 药品名称, 疾病名称 and the like
-        places[0] = 0
     return None if None in places[:2] else places
 
 
@@ -53,12 +56,20 @@ def _text_rows(file: TextFile, source: Source) -> Iterator[Row | CmnerError]:
     counts = {mark: sum(_width(cells) > 1 for _, cells in rows.first_rows(head, mark)) for mark in rows.DELIMITERS}
     delimiter = max(counts, key=counts.__getitem__)
     lines = uncommented(file.lines())
-    # Terms may hold commas, so spaces separate only where they do so in more lines.
-    if sum(len(line.split()) > 1 for line in [x for x in head.splitlines() if x.strip()][: rows.TITLE_ROWS]) > max(
-        counts[delimiter], counts["\t"] * rows.TITLE_ROWS
-    ):
-        lines, delimiter = ("\t".join(line.rsplit(None, 1)) for line in lines), "\t"
-    return rows.delimited(lines, delimiter, source)
+    spaced = sum(len(line.split()) > 1 for line in islice(filter(str.strip, head.splitlines()), rows.TITLE_ROWS))
+    if counts["\t"] or spaced <= counts[delimiter]:
+        return rows.delimited(lines, delimiter, source)
+    return _spaced_rows(lines, source)
+
+
+def _spaced_rows(lines: Iterable[str], source: Source) -> Iterator[Row | CmnerError]:
+    for number, line in enumerate(lines, 1):
+        if UNDECODED in line:
+            yield source.fault(number, NOT_TEXT)
+        elif len(cells := line.split()) > 2:  # a term with a space in it, or a third column?
+            yield source.fault(number, "spaces can separate only a term and its label; use tabs")
+        elif cells:
+            yield number, cells
 
 
 def _checked(body: Iterable[Row | CmnerError]) -> Iterator[Row]:
@@ -71,9 +82,10 @@ def _checked(body: Iterable[Row | CmnerError]) -> Iterator[Row]:
 def _terms(body: Iterator[Row], source: Source) -> tuple[list[Term], list[int]]:
     top = list(islice(body, rows.TITLE_ROWS))
     places: list[int | None] = [0, 1, 2, 3]
-    start = next((index + 1 for index, (_, cells) in enumerate(top) if _header(cells)), 0)
-    if start:
-        places = _header(top[start - 1][1]) or places
+    wide = [index for index, (_, cells) in enumerate(top) if _width(cells) > 1]
+    start = 0
+    if headers := [(index + 1, found) for index in wide if (found := _header(top[index][1], index == wide[0]))]:
+        start, places = headers[0]
     elif len(top) > 1 and _width(top[0][1]) == 1 < _width(top[1][1]):
         source.remarks.add("first lines with no label, taken for a title", source.place(top[0][0]))
         start = 1
@@ -123,6 +135,10 @@ def read_terms(path: StrPath, encoding: str | None = None) -> list[Term]:
             source.remarks.add(
                 "terms repeated with another name or code, where the first counts", source.place(lines[index])
             )
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(term.label for term in terms):
+        if (usual := spellings.setdefault(plain_name(label), label)) != label:
+            source.remarks.add("labels that differ only in case or marks, kept apart", f"{usual!r} and {label!r}")
     source.remarks.report()
     return [terms[index] for index in first.values()]
 

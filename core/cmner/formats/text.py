@@ -24,7 +24,7 @@ NOT_TEXT = (
 _ENCODINGS = ("utf-8", "gb18030", "utf-16", "utf-16-le", "utf-16-be")
 _BEYOND_ASCII = re.compile(b"[^\x01-\x7f]")
 
-codecs.register_error("cmner", lambda error: (UNDECODED, error.end))  # type: ignore[attr-defined]
+codecs.register_error("cmner", lambda error: (UNDECODED, error.end))
 
 
 def check_encoding(encoding: str | None) -> None:

@@ -50,12 +50,20 @@ def write(
     format: str | None = None,
     inputs: Inputs = (),
 ) -> None:
-    """Writes documents as they come, to a path or to standard output. The path is checked first, and is none of `inputs`."""
+    """Writes documents as they come, to a path or standard output. The path is first checked against `inputs`."""
     format = output_format(path, format)
     documents = [documents] if isinstance(documents, Document) else documents
     remarks = Remarks()
     if format in (*_TAGGED, *_RECORDS, "brat"):
         documents = _counting_losses(documents, format)
+    try:
+        _write(documents, path, format, inputs, remarks)
+    except UnicodeEncodeError as error:
+        raise CmnerError(f"a note has a character that can't be written as {error.encoding} ({error.reason})") from None
+    remarks.report()
+
+
+def _write(documents: Iterable[Document], path: StrPath | None, format: str, inputs: Inputs, remarks: Remarks) -> None:
     if format == "terminal":
         from cmner.formats import screen
 
@@ -73,7 +81,6 @@ def write(
     else:
         with output_file(path, inputs) as stream:
             _write_stream(documents, stream, format, remarks)
-    remarks.report()
 
 
 def _write_stream(documents: Iterable[Document], stream: IO[bytes], format: str, remarks: Remarks) -> None:
