@@ -36,8 +36,10 @@ class Place:
     end: int | None = None
 
     def __str__(self) -> str:
-        name = f"note {self.note}" if self.id is None else f"id {self.id}"
-        return f"{self.split}, {name}" + ("" if self.start is None else f", {self.start}-{self.end}")
+        name = f"note {self.note}" if self.id is None else self.id
+        # A note without an id of its own is read as FILE:LINE.
+        where = name if name.startswith(f"{self.split}:") else f"{self.split}, {name}"
+        return where if self.start is None else f"{where}, {self.start}-{self.end}"
 
 
 @dataclass
@@ -48,6 +50,10 @@ class Marking:
     parts: tuple[tuple[str, str], ...]
     first: Place
     count: int = 0
+
+    def __str__(self) -> str:
+        parts = [f"{text} ({label})" if len(self.parts) > 1 else label for text, label in self.parts]
+        return f"{self.count:,} × {' + '.join(parts)}"
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ def check(splits: Splits) -> Findings:
         duplicate_entities=[
             Place(split, number, note.id, start, end)
             for split, number, note in _numbered(splits)
-            for (start, end, _), times in _keys(note).items()
+            for (start, end, _), times in Counter(entity.key for entity in note.entities).items()
             if times > 1
         ],
         duplicate_notes=_duplicate_notes(splits),
@@ -138,6 +144,16 @@ def leaks(splits: Splits) -> list[str]:
         if shared:
             sentences.append(f"{first} and {second} share {shared}, so scores across them may be too high")
     return sentences
+
+
+def foreign_labels(gold: Sequence[Document], predictions: Splits) -> list[str]:
+    """One sentence for each set of predictions with labels that the gold lacks: often another corpus's label set."""
+    known = {entity.label for note in gold for entity in note.entities}
+    return [
+        f"{name} has labels that the gold doesn't, which count as errors: {', '.join(sorted(foreign))}"
+        for name, notes in predictions.items()
+        if (foreign := {entity.label for note in notes for entity in note.entities} - known)
+    ]
 
 
 def _inconsistent(splits: Splits) -> list[Inconsistency]:
@@ -189,10 +205,6 @@ def _duplicate_notes(splits: Splits) -> list[Duplicate]:
 
 def _numbered(splits: Splits) -> Iterator[tuple[str, int, Document]]:
     return ((split, number, note) for split, notes in splits.items() for number, note in enumerate(notes, 1))
-
-
-def _keys(note: Document) -> Counter[tuple[int, int, str]]:
-    return Counter(entity.key for entity in note.entities)
 
 
 def _patients(notes: Sequence[Document]) -> set[str]:

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from cmner.errors import log
 from cmner.files import StrPath, staged
 from cmner.formats.tables import write_table
 from cmner.reports import contents, page
@@ -30,6 +31,7 @@ def write_report(comparison: Comparison, folder: StrPath, *, quote: bool = False
                 _write_table(block, folder / "tables" / block.name)
     _write(folder / "results.json", json.dumps(figures, ensure_ascii=False, indent=2, default=str) + "\n")
     _write(folder / "report.html", html)
+    log.info(f"Wrote {folder / 'report.html'}")
 
 
 def _write_table(table: Table, stem: Path) -> None:

@@ -52,12 +52,22 @@ class Table:
                 row[column] = replace(row[column], bold=row[column].value == max(values))
         return self
 
+    def heat_map(self) -> "Table":
+        """Shades the numbers from the lowest to the highest, if there are rows to compare."""
+        values = [cell.value for row in self.rows for cell in row if cell.value is not None]
+        if len(self.rows) > 1 and values and (low := min(values)) < (high := max(values)):
+            self.rows = [
+                [cell if cell.value is None else replace(cell, shade=(cell.value - low) / (high - low)) for cell in row]
+                for row in self.rows
+            ]
+        return self
 
-def percent(fraction: float | None, sign: str = "", shade: float = 0.0) -> Cell:
+
+def percent(fraction: float | None, sign: str = "") -> Cell:
     if fraction is None:
         return Cell("")
     value = round(100 * fraction, 2) + 0.0  # no negative zero
-    return Cell(f"{value:{sign}.2f}", value, shade=shade)
+    return Cell(f"{value:{sign}.2f}", value)
 
 
 def number(value: float | None, decimals: int = 0, shade: float = 0.0) -> Cell:

@@ -51,7 +51,7 @@ def label_scores(results: Sequence[Result]) -> Table:
         ]
         macro = [percent(evaluation.macro[mode][measure]) for mode in MODES for measure in MEASURES.values()]
         rows.append([Cell(result.name), Cell("macro average"), *macro, Cell(""), Cell("")])
-    columns = [_MODEL, Column("Label"), *_SCORES, Column("Gold"), Column("Predicted")]
+    columns = [_MODEL, Column("Label"), *_SCORES, Column("gold", "Entities"), Column("predicted", "Entities")]
     return Table("label-scores", "Scores by label (%)", columns, rows, text_columns=2, per_model=True)
 
 
@@ -126,12 +126,11 @@ def epochs(results: Sequence[Result]) -> Table:
 def agreement(analysis: Analysis) -> Table:
     models = analysis.models if len(analysis.models) > 1 else []
     rows = [
-        [Cell(f"{position}. {model.name}"), *(percent(value, shade=value**4) for value in model.agreement)]
-        for position, model in enumerate(models, 1)
+        [Cell(f"{position}. {model.name}"), *map(percent, model.agreement)] for position, model in enumerate(models, 1)
     ]
     columns = [_MODEL, *(Column(str(position + 1)) for position in range(len(models)))]
     note = "The strict F1 of one model against another, whether or not they are right."
-    return Table("agreement", "Agreement between models (%)", columns, rows, note)
+    return Table("agreement", "Agreement between models (%)", columns, rows, note).heat_map()
 
 
 def overlap(analysis: Analysis) -> Table:
@@ -230,12 +229,10 @@ def verdict(difference: Difference) -> str:
 
 
 def _by_model(name: str, title: str, models: Sequence[str], values: Sequence[Mapping[str, float | None]]) -> Table:
-    rows = [
-        [Cell(model), *(percent(value, shade=(value or 0) ** 4) for value in own.values())]
-        for model, own in zip(models, values, strict=True)
-        if own
-    ]
-    return Table(name, title, [_MODEL, *map(Column, values[0])], rows).bold_best(range(1, 1 + len(values[0])))
+    rows = [[Cell(model), *map(percent, own.values())] for model, own in zip(models, values, strict=True) if own]
+    return (
+        Table(name, title, [_MODEL, *map(Column, values[0])], rows).bold_best(range(1, 1 + len(values[0]))).heat_map()
+    )
 
 
 def _scores(score: Scores | Evaluation) -> list[Cell]:
