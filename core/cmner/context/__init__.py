@@ -12,8 +12,10 @@ from cmner.context.scopes import Scopes
 from cmner.context.sections import find_sections
 from cmner.document import Document
 from cmner.files import StrPath
+from cmner.matching import Matches
 
 PRESENT, PATIENT, FAMILY = map(VALUES.index, ("present", "patient", "family"))
+_VALUES = np.array(VALUES, object)
 
 
 class Context:
@@ -40,52 +42,45 @@ class Context:
             return
         counts = [len(document.entities) for document in batch]
         base = np.repeat(batch.offsets[:-1], counts)
-        starts = base + np.array([entity.start for entity in entities])
-        ends = base + np.array([entity.end for entity in entities])
+        starts = base + np.array([entity.start for entity in entities], np.int64)
+        ends = base + np.array([entity.end for entity in entities], np.int64)
         known: dict[str, int] = {}
-        labels = np.array([known.setdefault(entity.label, len(known)) for entity in entities])
+        labels = np.array([known.setdefault(entity.label, len(known)) for entity in entities], np.int64)
         applies = np.stack([self._rules.applies(label) for label in known])
 
         marks = marks_of(batch)
         sections = find_sections(batch, self._rules, marks)
-        scopes = Scopes(batch, self._rules, marks, starts, ends, sections.starts)
-        # The last item of each stands for "no cue", which is -1.
-        rules, values = np.append(scopes.cues.terms, 0), np.append(scopes.values, -1)
+        scopes = Scopes(batch, self._rules, marks, Matches(starts, ends, labels), sections.starts)
+        what, whose = scopes.assertion_cues(applies), scopes.experiencer_cues(applies)
 
-        def reaching(experiencer: bool, step: int) -> Ints:
-            cues = scopes.reaching(experiencer, step)
-            return np.where(applies[labels, rules[cues]], cues, -1)
-
-        before, after = reaching(False, 1), reaching(False, -1)
-        values[:-1] = scopes.values  # a sweep can turn a denial into a condition
-        # 无发热、咳嗽好转: what is said of the item itself outweighs a cue from earlier in the list.
-        affirmed = (values[after] == PRESENT) & ~scopes.in_same_item(before) & (values[before] == VALUES.index("absent"))
-        what = np.where(affirmed | (values[after] > values[before]), after, before)
-        before, after = reaching(True, 1), reaching(True, -1)
-        whose = np.where(after >= 0, after, before)
-
+        # Headings join the cues, and speak where no cue does.
         stretches = sections.at(starts)
         kinds = sections.kinds[stretches]
         implied = np.where(applies[labels, len(self._rules.table) + kinds], kinds, 0)
-        by_heading = (values[what] <= PRESENT) & (self._assertions[implied] != PRESENT)
-        assertions = np.where(by_heading, self._assertions[implied], values[what].clip(PRESENT))
-        in_family_note = np.repeat([document.type == "family" for document in batch], counts)
-        usual = np.where(in_family_note, FAMILY, self._experiencers[implied])
-        experiencers = np.where(whose >= 0, values[whose], usual)
+        headings = len(scopes.values) + stretches
+        assertions, experiencers = scopes.value_of(what, PRESENT), scopes.value_of(whose, PATIENT)
+        headed = (assertions == PRESENT) & (self._assertions[implied] != PRESENT)
+        assertions[headed], what[headed] = self._assertions[implied[headed]], headings[headed]
+        headed = (whose < 0) & (self._experiencers[implied] == FAMILY)
+        experiencers[headed], whose[headed] = FAMILY, headings[headed]
+
+        decisive = np.where((assertions == PRESENT) & (experiencers == FAMILY), whose, what)
+        cue_starts, cue_ends = (
+            np.append(scopes.cues.starts, sections.starts),
+            np.append(scopes.cues.ends, sections.ends),
+        )
+        cues = _texts(batch.text, cue_starts, cue_ends, decisive)
+        experiencers[(whose < 0) & np.repeat([document.type == "family" for document in batch], counts)] = FAMILY
         experiencers[labels == known.get("family", -1)] = FAMILY
 
-        # One table of spans, for cues and then headings, from which each entity takes the one that decided it.
-        headings = len(scopes.values) + stretches
-        relative = np.where(whose >= 0, whose, np.where(self._experiencers[implied] == FAMILY, headings, -1))
-        relative[(experiencers != FAMILY) | (values[whose] == PATIENT)] = -1
-        decisive = np.where(by_heading, headings, np.where((assertions != PRESENT) | (relative < 0), what, relative))
-        cued = decisive >= 0
-        firsts = np.append(scopes.cues.starts, sections.starts)[decisive[cued]].tolist()
-        limits = np.append(scopes.cues.ends, sections.ends)[decisive[cued]].tolist()
-        cues = np.full(len(entities), None, object)
-        cues[cued] = [batch.text[first:limit] for first, limit in zip(firsts, limits, strict=True)]
+        columns = _VALUES[assertions].tolist(), _VALUES[experiencers].tolist(), cues, self._names[kinds].tolist()
+        for entity, assertion, experiencer, cue, section in zip(entities, *columns, strict=True):
+            entity.assertion, entity.experiencer, entity.cue, entity.section = assertion, experiencer, cue, section
 
-        names = np.array(VALUES, object)
-        columns = names[assertions].tolist(), names[experiencers].tolist(), cues.tolist(), self._names[kinds].tolist()
-        for entity, entity.assertion, entity.experiencer, entity.cue, entity.section in zip(entities, *columns):
-            pass
+
+def _texts(text: str, starts: Ints, ends: Ints, chosen: Ints) -> list[str | None]:
+    """The text of each chosen span, or None for -1."""
+    texts, some = np.full(len(chosen), None, object), chosen >= 0
+    texts[some] = list(map(text.__getitem__, map(slice, starts[chosen[some]].tolist(), ends[chosen[some]].tolist())))
+    found: list[str | None] = texts.tolist()
+    return found
