@@ -112,7 +112,9 @@ def test_types_agreement_and_overlap():
     first, second = result("a", gold, {0}), result("b", gold, {2, 3})
     second.predicted[3] = gold[3].with_entities([Entity(0, 1, "s")])
     second.predicted.reverse()
-    a, b = analyse(Comparison([first, second])).models
+    analysis = analyse(Comparison([first, second], dev=gold))
+    assert analysis.types["past"].notes == 2
+    a, b = analysis.models
     assert (a.types, b.types) == ({"case": 1, "past": 2 / 3}, {"case": 0, "past": 1})
     assert b.agreement == [evaluate(first.predicted, second.predicted).strict.f1, 1] == [1 / 3, 1]
     assert b.overlap == {"both": Share(1, 1), "model": Share(2, 1), "baseline": Share(2, 2)}

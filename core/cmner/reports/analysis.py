@@ -137,12 +137,13 @@ def analyse(comparison: Comparison, quote: bool = False) -> Analysis:
             )
         )
     splits = _splits(comparison)
+    distinct = {id(note): note for notes in splits.values() for note in notes}  # dev notes may be the test notes too
     return Analysis(
         models=models,
         features=_feature_effects(comparison, strict) if strict else [],
         resampling=Resampling("patients" if any(note.patient for note in test) else "notes", len(set(units))),
         splits={name: checking.count(notes) for name, notes in splits.items()},
-        types=checking.count_by_type([note for notes in splits.values() for note in notes]),
+        types=checking.count_by_type(list(distinct.values())),
         checksums={name: checksum(notes) for name, notes in splits.items()},
         versions={"Python": platform.python_version(), **{name: metadata.version(name) for name in ("cmner", "numpy")}},
         seed=comparison.seed,
