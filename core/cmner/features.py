@@ -2,7 +2,8 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 
@@ -44,6 +45,10 @@ class FeatureExtractor(ABC):
         """Learns from the training notes, and returns the column to train on."""
         return self.encode(batch)
 
+    @classmethod
+    def learns(cls) -> bool:
+        return cls.fit is not FeatureExtractor.fit
+
     def save(self, folder: Path) -> None:  # noqa: B027
         """Writes what it learnt into the folder that a model's extractors share."""
 
@@ -67,22 +72,49 @@ class ArrayExtractor(FeatureExtractor):
         return value_ids(values).take(indices)
 
 
+Extracted = dict[str, dict[tuple[str, str | None], Ints]]
+
+#: Columns by feature and note, made beforehand by whoever trains many models on the same notes.
+extracted: ContextVar[Extracted | None] = ContextVar("extracted", default=None)
+
+
+def by_note(batch: Batch, column: Ints) -> dict[tuple[str, str | None], Ints]:
+    """A batch's column as an item of `Extracted`."""
+    return dict(zip(map(_identity, batch), np.split(column, batch.offsets[1:-1]), strict=True))
+
+
+def _identity(note: Document) -> tuple[str, str | None]:
+    return note.digest(), note.type
+
+
 class Columns:
     """A tagger's input: row 0 holds the folded characters, and each further row one named feature."""
 
     def __init__(self, names: Sequence[str]) -> None:
-        self.extractors: list[FeatureExtractor] = [registry.extractor(name)() for name in names]
+        self.extractors = {name: registry.extractor(name)() for name in names}
 
     def fit(self, batch: Batch) -> Ints:
-        return np.stack([batch.codes, *(extractor.fit(batch) for extractor in self.extractors)], dtype=np.int64)
+        return _stack(batch, {name: extractor.fit for name, extractor in self.extractors.items()})
 
     def encode(self, batch: Batch) -> Ints:
-        return np.stack([batch.codes, *(extractor.encode(batch) for extractor in self.extractors)], dtype=np.int64)
+        return _stack(batch, {name: extractor.encode for name, extractor in self.extractors.items()})
 
     def save(self, folder: Path) -> None:
-        for extractor in self.extractors:
+        for extractor in self.extractors.values():
             extractor.save(folder)
 
     def load(self, folder: Path) -> None:
-        for extractor in self.extractors:
+        for extractor in self.extractors.values():
             extractor.load(folder)
+
+
+def _stack(batch: Batch, makers: dict[str, Callable[[Batch], Ints]]) -> Ints:
+    columns = np.empty((1 + len(makers), len(batch.codes)), np.int64)
+    columns[0] = batch.codes
+    for row, (name, make) in enumerate(makers.items(), 1):
+        known = (extracted.get() or {}).get(name)
+        if known and all(_identity(note) in known for note in batch):
+            columns[row] = np.concatenate([known[_identity(note)] for note in batch])
+        else:
+            columns[row] = make(batch)
+    return columns

@@ -1,7 +1,7 @@
 """The saved-model folder: a JSON manifest and the data files that it has checksums of."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ class Header(msgspec.Struct):
 
     format: str = ""
     format_version: int = 0
+    plugin: str = ""
     files: dict[str, str] = {}
 
 
@@ -28,10 +29,11 @@ class Training(msgspec.Struct):
     dev_notes: int = 0
     checksum: str | None = None
     seconds: float = 0.0
+    #: For each label, which of ? and + the training notes have inside an entity.
+    kept_whole: dict[str, str] = {}
 
 
 class Manifest(Header, kw_only=True):
-    plugin: str
     options: dict[str, Any]
     labels: list[str]
     versions: dict[str, str]
@@ -39,15 +41,18 @@ class Manifest(Header, kw_only=True):
     details: dict[str, Any]
 
 
-def check_target(target: StrPath) -> None:
+def check_target(target: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuses a place where saving would destroy anything but a model. Call it before long training."""
     folder = Path(target)
+    for source in inputs:
+        if folder.resolve().is_relative_to(Path(source).resolve()):
+            raise CmnerError(f"{folder} is, or lies in, the input {source}; choose another folder")
     if not folder.exists():
         if not next(parent for parent in folder.resolve().parents if parent.exists()).is_dir():
             raise CmnerError(f"{folder} can't be made: a file is in its path")
     elif not folder.is_dir() or any(folder.iterdir()):
         try:
-            header = _read_header(folder)
+            header = read_header(folder)
         except CmnerError:
             raise CmnerError(f"{folder} exists and is not a cmner model, so it won't be replaced") from None
         if others := sorted(set(_files(folder)) - set(header.files) - {".DS_Store", "Thumbs.db"}):
@@ -66,7 +71,7 @@ def save(target: StrPath, manifest: Manifest, write_data: Callable[[Path], None]
 
 def read_manifest(folder: Path) -> Manifest:
     """The manifest of a model whose files are all there, unchanged."""
-    header = _read_header(folder)
+    header = read_header(folder)
     if header.format_version != FORMAT_VERSION:
         raise CmnerError(
             f"{folder} has model format {header.format_version}, and this cmner reads {FORMAT_VERSION}: upgrade cmner"
@@ -83,7 +88,7 @@ def read_manifest(folder: Path) -> Manifest:
         raise CmnerError(f"{folder} is damaged: {MANIFEST}: {error}") from None
 
 
-def _read_header(folder: Path) -> Header:
+def read_header(folder: Path) -> Header:
     if not (folder / MANIFEST).is_file():
         reason = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise CmnerError(f"{folder} is not a cmner model: {reason}")

@@ -68,7 +68,7 @@ def trimmed(entity: Entity) -> Entity:
     if text in ("", entity.text):
         return entity
     start = entity.start + entity.text.index(text)
-    return Entity(start, start + len(text), entity.label, text)
+    return Entity(start, start + len(text), entity.label, text, entity.score)
 
 
 def learnable(documents: Sequence[Document]) -> list[Document]:

@@ -12,7 +12,7 @@ from cmner.errors import warn
 from cmner.features import ArrayExtractor
 from cmner.folding import code_points
 
-CLAUSE_ENDS = code_points(",。;:、?!“”\"\n\r")
+CLAUSE_ENDS = code_points(',。;:、?!“”"\n\r')
 
 
 class NoteType(ArrayExtractor):
@@ -31,7 +31,9 @@ class NoteType(ArrayExtractor):
         indices = np.where(spread < 0, indices, spread)
         if self._trained and "" not in self._trained and not _present(indices, list(values)) <= set(self._trained):
             known = ", ".join(self._trained)
-            warn(f"this model was trained with note types ({known}); some notes have none of them and are tagged without")
+            warn(
+                f"this model was trained with note types ({known}); some notes have none of them and are tagged without"
+            )
         return indices, list(values)
 
     def fit(self, batch: Batch) -> Ints:

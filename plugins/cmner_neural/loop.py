@@ -80,7 +80,9 @@ class Loop:
                 batches = self.examples.batches(options.batch_size, random.Random(f"{options.seed}/{epoch}"))
                 advance(state["batch"] / len(batches))
                 while state["batch"] < len(batches):
-                    self._step(batches[state["batch"]], (epoch + (state["batch"] + 0.5) / len(batches)) / options.epochs)
+                    self._step(
+                        batches[state["batch"]], (epoch + (state["batch"] + 0.5) / len(batches)) / options.epochs
+                    )
                     state["batch"] += 1
                     advance(1 / len(batches))
                     if time.monotonic() - saved > CHECKPOINT_SECONDS:

@@ -78,7 +78,9 @@ def from_word2vec(options: W2vOptions, notes: Batch) -> Start:
     else:
         try:
             with Path(options.vectors).open("rb"):  # a local file: gensim would also fetch a URL
-                known = KeyedVectors.load_word2vec_format(options.vectors, binary=".bin" in Path(options.vectors).suffixes)
+                known = KeyedVectors.load_word2vec_format(
+                    options.vectors, binary=".bin" in Path(options.vectors).suffixes
+                )
         except (ValueError, EOFError):
             raise CmnerError(f"{options.vectors} is not a whole word2vec file that starts with `count size`") from None
     tokens = _tokens(known.key_to_index, notes)

@@ -60,7 +60,10 @@ class Tagger(Recognizer):
         self._prepare()
         network = fitting.train(self, notes, dev)
         self._chain = network.chain()
-        files = {WEIGHTS: safetensors.torch.save(network.state_dict()), GRAPH: fitting.compile_graph(self, network, dev)}
+        files = {
+            WEIGHTS: safetensors.torch.save(network.state_dict()),
+            GRAPH: fitting.compile_graph(self, network, dev),
+        }
         if network.bert:
             files[CONFIG] = network.bert.config.to_json_string().encode()
         self._start(files)
@@ -83,7 +86,9 @@ class Tagger(Recognizer):
         self.inputs.load(folder)
         with np.load(folder / CHAIN) as arrays:
             self._chain = Chain(*(arrays[name] for name in arrays.files))
-        self._start({name: (folder / name).read_bytes() for name in (WEIGHTS, GRAPH, CONFIG) if (folder / name).exists()})
+        self._start(
+            {name: (folder / name).read_bytes() for name in (WEIGHTS, GRAPH, CONFIG) if (folder / name).exists()}
+        )
 
     def _prepare(self) -> None:
         self.tags = TagSet(self.labels, self.options.scheme)
