@@ -5,6 +5,7 @@ python benchmarks/formats.py [speed] [memory] [terms]
 
 import argparse
 import csv
+import gc
 import json
 import random
 import re
@@ -83,10 +84,10 @@ def speed(folder, count=3000):
         "write": seconds(lambda: deque((json.dumps(record, ensure_ascii=False) for record in records), 0)),
     }
 
+    gc.freeze()  # or the collector would walk these notes again and again, at the readers' cost
+
     def show(verb, name, taken):
-        print(
-            f"{verb:5} {name:22} {characters / taken / 1e6:6.1f}M characters/s {taken / baselines[verb]:6.1f}x json's time"
-        )
+        print(f"{verb:5} {name:22} {characters / taken / 1e6:6.1f}M characters/s {taken / baselines[verb]:6.1f}x")
 
     print(f"{count:,} notes, {characters:,} characters, {20 * count:,} entities")
     for verb, taken in baselines.items():
@@ -119,6 +120,11 @@ def memory(folder, counts=(50_000, 500_000)):
             save_plain(notes(count, 5), folder / format, format)
             code = f"collections.deque(cmner.read({str(folder / format)!r}, format={format!r}), 0)"
             peaks.setdefault(f"read {format}", []).append(peak(code))
+        # Files are read one by one, so all that can grow is the listing, which is whole once a note is out.
+        (files := folder / f"files-{count}").mkdir()
+        for number in range(count):
+            (files / f"note-{number}.txt").write_bytes(b"" if number else "头痛三天，无发热。".encode())
+        peaks.setdefault("list a folder", []).append(peak(f"next(cmner.read({str(files)!r}))"))
         write(notes(count, 2), source := folder / "in.jsonl")
         for format in "jsonl", "csv", "parquet":
             code = f"cmner.write(cmner.read({str(source)!r}), {str(folder / 'out')!r}, format={format!r})"

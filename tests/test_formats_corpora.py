@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 import pytest
+
 from cmner import CmnerError, CmnerWarning, Document, Entity, read, write
 from cmner.document import outermost
 

@@ -11,6 +11,7 @@ from threading import Thread
 
 import openpyxl
 import pytest
+
 from cmner import CmnerError, CmnerWarning, Document, Entity, read, write
 from cmner.formats import frames, text
 from cmner.formats.termfile import read_terms

@@ -10,6 +10,7 @@ import tempfile
 
 import openpyxl
 import pytest
+
 from cmner import CmnerError, CmnerWarning, Document, Entity, read, write
 from cmner.formats import jsonl, tables
 from cmner.formats.tables import write_table
@@ -203,6 +204,15 @@ def test_convert(cli, cases, tmp_path):
     done = cli("convert", "-", *flags, input="a,b\n007,头痛\n", env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert json.loads(done.stdout) == Document("头痛", "stdin:1", patient="007").to_dict()
     assert "overwrite" in cli("convert", tmp_path / "a.jsonl", "-o", tmp_path / "a.jsonl", fails=True).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdout")
+def test_appending_to_the_input_is_refused(tmp_path):
+    write([NOTE], path := tmp_path / "a.jsonl")
+    with path.open("ab") as output:
+        command = [sys.executable, "-m", "cmner_cli", "convert", path]
+        assert subprocess.run(command, stdout=output, stderr=subprocess.DEVNULL).returncode == 1
+    assert list(read(path)) == [NOTE]
 
 
 def test_json_lines_need_no_heavy_library(tmp_path):

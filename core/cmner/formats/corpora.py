@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -108,7 +109,7 @@ class _Reader:
     def __init__(self, source: Source, format: str | None) -> None:
         self.source, self.format = source, format
         self.aligners = {name: Aligner(source, *dialect.countings) for name, dialect in DIALECTS.items()}
-        self.keys: tuple[str, ...] | None = None
+        self.columns = lru_cache(256)(partial(Columns, chosen=source.choices.columns, own_names_win=True))
         self.annotated = False
 
     def document(self, line: int, text: str) -> Document:
@@ -120,12 +121,11 @@ class _Reader:
         for key in dialect.keys:
             fields.pop(key, None)
         meta = fields.pop("meta") if isinstance(fields.get("meta"), dict | None) and "meta" in fields else None
-        if (keys := tuple(fields)) != self.keys:
-            self.columns, self.keys = Columns(keys, self.source.choices.columns, own_names_win=True), keys
-        row = list(fields.values())
-        if not isinstance(row[self.columns.text], str):
-            raise CmnerError(f"{keys[self.columns.text]!r} must be a string")
-        document = self.columns.document(row)
+        keys, row = tuple(fields), list(fields.values())
+        columns = self.columns(keys)
+        if not isinstance(row[columns.text], str):
+            raise CmnerError(f"{keys[columns.text]!r} must be a string")
+        document = columns.document(row)
         if meta:
             document.meta = meta | document.meta
         if not self.source.choices.annotations:

@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 from importlib.resources import files
+from operator import attrgetter
 from typing import IO
 
 from cmner.document import Document, Entity
@@ -22,7 +24,8 @@ def highlight_css() -> str:
 def _shown(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.2f}"
-    return "" if value is None else escape(printable(str(value).replace("\r\n", "\n").replace("\r", "\n")))
+    text = "" if value is None else str(value)
+    return escape(text if text.isprintable() else printable(text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
 def _classes(entity: Entity, palette: Palette) -> str:
@@ -44,11 +47,16 @@ def highlighted(document: Document, palette: Palette) -> str:
     return f'<p class="note" lang="zh-Hans">{"".join(parts)}</p>'
 
 
+@lru_cache(4096, typed=True)
+def _cell(value: object) -> str:
+    return f"<td>{_shown(value)}</td>"
+
+
 def _table(entities: list[Entity]) -> str:
     names = ["text", "label", "start", "end"]
     names += [name for name in _DETAILS if any(getattr(entity, name) is not None for entity in entities)]
     header = "".join(f"<th>{name}</th>" for name in names)
-    rows = ("".join(f"<td>{_shown(getattr(entity, name))}</td>" for name in names) for entity in entities)
+    rows = ("".join(map(_cell, row)) for row in map(attrgetter(*names), entities))
     return f"<table><tr>{header}</tr>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
 
 

@@ -53,7 +53,7 @@ EXCLUSIVE = Counting()
 INCLUSIVE = Counting(inclusive=True)
 UTF16 = Counting(odd=ASTRAL)
 CRLF_AS_ONE = Counting(odd=re.compile("\r(?=\n)"), skipped=True)
-LF_AS_TWO = Counting(odd=re.compile("(?<!\r)\n"))
+LF_AS_TWO = Counting(odd=re.compile("\n(?<!\r\n)"))
 AFTER_BOM = Counting(first=1)
 
 
@@ -76,9 +76,12 @@ class Aligner:
 
     def entities(self, text: str, spans: Sequence[Span]) -> list[Entity]:
         if len(self.votes) > 1 and (quoted := [span for span in spans if span.mention]):
+            scores: dict[tuple[tuple[int, int], ...], int] = {}  # in most notes, most ways agree
             for counting in self.votes:
-                located = zip(counting.locate(text, quoted), quoted, strict=True)
-                self.votes[counting] += sum(_fit(text, start, end, span.mention) for (start, end), span in located)
+                if (bounds := tuple(counting.locate(text, quoted))) not in scores:
+                    located = zip(bounds, quoted, strict=True)
+                    scores[bounds] = sum(_fit(text, start, end, span.mention) for (start, end), span in located)
+                self.votes[counting] += scores[bounds]
         counting = max(self.votes, key=self.votes.__getitem__)
         entities = []
         for (start, end), span in zip(counting.locate(text, spans), spans, strict=True):

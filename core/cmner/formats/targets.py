@@ -67,6 +67,8 @@ def _staged(path: StrPath) -> Iterator[Path]:
 @contextmanager
 def output_file(path: StrPath | None, inputs: Inputs = ()) -> Iterator[IO[bytes]]:
     if path is None or path == "-":
+        if Path("/dev/stdout").is_file():  # appending to its own input would never end
+            check_not_input("/dev/stdout", inputs)
         sys.stdout.flush()
         if hasattr(sys.stdout, "buffer"):
             yield sys.stdout.buffer
