@@ -12,6 +12,8 @@ from cmner.tagging import TagSet
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
+# A sparse matrix as row bounds, columns and values. Most pairs of tags are forbidden, and so never visited.
+Edges = tuple[NDArray[np.uint32], NDArray[np.uint32], Doubles]
 
 FORBIDDEN = -1e30
 # Scores further than this below a character's best count as this far, so that some valid path always has weight.
@@ -39,9 +41,10 @@ class Lattice:
     def __init__(self, chain: Chain, emissions: Floats, offsets: Ints) -> None:
         self._offsets = offsets
         self._weights, self._peaks = _shift(emissions)
-        np.exp(self._weights, out=self._weights)
+        np.exp(self._weights.clip(FLOOR, 0, out=self._weights), out=self._weights)
         self._transitions, start, self._end = (np.exp(scores) for scores in chain)
-        self._alpha, self._beta, self._scale = _sweep(self._weights, offsets, self._transitions, start, self._end)
+        incoming, outgoing = (_edges(matrix > 0, matrix) for matrix in (self._transitions.T, self._transitions))
+        self._alpha, self._beta, self._scale = _sweep(self._weights, offsets, incoming, outgoing, start, self._end)
 
     def log_partition(self) -> float:
         """Summed over the sequences."""
@@ -78,31 +81,45 @@ class Decoder:
 
 
 def best_path(chain: Chain, emissions: Floats, offsets: Ints) -> Ints:
-    return _viterbi(emissions, offsets, *chain)
+    incoming = chain.transitions.T
+    return _viterbi(emissions, offsets, _edges(incoming > FORBIDDEN, incoming), chain.start, chain.end)
+
+
+def _edges(possible: NDArray[np.bool_], values: Doubles) -> Edges:
+    bounds = np.append(0, np.cumsum(possible.sum(axis=1)))
+    return bounds.astype(np.uint32), np.nonzero(possible)[1].astype(np.uint32), values[possible]
 
 
 @jit
-def _viterbi(emissions: Floats, offsets: Ints, transitions: Doubles, start: Doubles, end: Doubles) -> Ints:
+def _viterbi(emissions: Floats, offsets: Ints, incoming: Edges, start: Doubles, end: Doubles) -> Ints:
     size, tags = emissions.shape
-    path = np.zeros(size, np.int64)
-    best = np.empty((size, tags))
+    bounds, sources, scores = incoming
+    path, best = np.zeros(size, np.int64), np.empty((size, tags))
     for note in range(len(offsets) - 1):
         first, last = offsets[note], offsets[note + 1] - 1
-        for at in range(first, last + 1):
+        if first > last:
+            continue
+        for j in range(tags):
+            best[first, j] = start[j] + emissions[first, j]
+        for at in range(first + 1, last + 1):
+            before = best[at - 1]
             for j in range(tags):
-                best[at, j] = start[j] if at == first else FORBIDDEN
-            for i in range(tags if at > first else 0):
-                before = best[at - 1, i]
-                for j in range(tags):
-                    best[at, j] = max(best[at, j], before + transitions[i, j])
-            for j in range(tags):
-                best[at, j] += emissions[at, j]
-        for at in range(last, first - 1, -1):
-            top = -np.inf
-            for i in range(tags):
-                score = best[at, i] + (end[i] if at == last else transitions[i, path[at + 1]])
+                top = FORBIDDEN
+                for edge in range(bounds[j], bounds[j + 1]):
+                    score = before[sources[edge]] + scores[edge]
+                    top = score if score > top else top
+                best[at, j] = top + emissions[at, j]
+        top = 2 * FORBIDDEN
+        for j in range(tags):
+            if best[last, j] + end[j] > top:
+                top, path[last] = best[last, j] + end[j], j
+        # Finding the one predecessor again is cheaper than recording every tag's on the way forward.
+        for at in range(last - 1, first - 1, -1):
+            top = 2 * FORBIDDEN
+            for edge in range(bounds[path[at + 1]], bounds[path[at + 1] + 1]):
+                score = best[at, sources[edge]] + scores[edge]
                 if score > top:
-                    top, path[at] = score, i
+                    top, path[at] = score, sources[edge]
     return path
 
 
@@ -112,48 +129,53 @@ def _shift(emissions: Floats) -> tuple[Floats, Doubles]:
     for at in range(len(emissions)):
         peak = emissions[at, 0]
         for j in range(emissions.shape[1]):
-            peak = max(peak, emissions[at, j])
+            peak = emissions[at, j] if emissions[at, j] > peak else peak
         for j in range(emissions.shape[1]):
-            shifted[at, j] = max(emissions[at, j] - peak, np.float32(FLOOR))
+            shifted[at, j] = emissions[at, j] - peak
         peaks[at] = peak
     return shifted, peaks
 
 
 @jit
 def _sweep(
-    weights: Floats, offsets: Ints, transitions: Doubles, start: Doubles, end: Doubles
+    weights: Floats, offsets: Ints, incoming: Edges, outgoing: Edges, start: Doubles, end: Doubles
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Forward and backward weights, rescaled at each character so that their product is the marginal."""
     size, tags = weights.shape
-    alpha, beta, scale = np.empty((size, tags)), np.empty((size, tags)), np.empty(size)
-    incoming, ahead = transitions.T.copy(), np.empty(tags)
+    alpha, beta, scale, ahead = np.empty((size, tags)), np.empty((size, tags)), np.empty(size), np.empty(tags)
     for note in range(len(offsets) - 1):
         first, last = offsets[note], offsets[note + 1] - 1
+        if first > last:
+            continue
+        bounds, others, values = incoming
         for at in range(first, last + 1):
-            total = 0.0
+            before, total = alpha[at - 1], 0.0
             for j in range(tags):
-                reach = start[j] if at == first else 0.0
-                for i in range(tags if at > first else 0):
-                    reach += alpha[at - 1, i] * incoming[j, i]
+                reach = 0.0
+                if at == first:
+                    reach = start[j]
+                else:
+                    for edge in range(bounds[j], bounds[j + 1]):
+                        reach += before[others[edge]] * values[edge]
                 alpha[at, j] = reach * weights[at, j]
                 total += alpha[at, j]
-            scale[at] = total
+            scale[at], inverse = total, 1 / total
             for j in range(tags):
-                alpha[at, j] /= total
-        for at in range(last, first - 1, -1):
-            if at == last:
-                total = 0.0
-                for j in range(tags):
-                    total += alpha[at, j] * end[j]
-                for j in range(tags):
-                    beta[at, j] = end[j] / total
-                continue
+                alpha[at, j] *= inverse
+        total = 0.0
+        for j in range(tags):
+            total += alpha[last, j] * end[j]
+        for j in range(tags):
+            beta[last, j] = end[j] / total
+        bounds, others, values = outgoing
+        for at in range(last - 1, first - 1, -1):
+            inverse = 1 / scale[at + 1]
             for j in range(tags):
-                ahead[j] = weights[at + 1, j] * beta[at + 1, j] / scale[at + 1]
+                ahead[j] = weights[at + 1, j] * beta[at + 1, j] * inverse
             for i in range(tags):
                 reach = 0.0
-                for j in range(tags):
-                    reach += transitions[i, j] * ahead[j]
+                for edge in range(bounds[i], bounds[i + 1]):
+                    reach += ahead[others[edge]] * values[edge]
                 beta[at, i] = reach
     return alpha, beta, scale
 

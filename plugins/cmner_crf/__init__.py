@@ -23,7 +23,7 @@ WEIGHTS = "weights.npz"
 
 @dataclass(frozen=True)
 class CrfOptions:
-    features: tuple[str, ...] = option(("shape", "lexicon", "ending", "clause", "seen"), "Feature columns, or none.")
+    features: tuple[str, ...] = option(("shape", "lexicon", "ending", "clause"), "Feature columns, or none.")
     template: str | None = option(None, "A CRF++ template file. Column 0 is the character; the features follow.")
     scheme: Scheme = option("bio", "Tagging scheme: bio or bioes.")
     c1: Annotated[float, Meta(ge=0, le=1e6)] = option(0.05, "L1 penalty. More gives a smaller model.")

@@ -77,13 +77,13 @@ def _expand(columns: Ints, offsets: Ints, seeds: Ints, bounds: Ints, macros: Int
             row, column = macros[macro, 0], macros[macro, 1]
             for note in range(len(offsets) - 1):
                 out, values = keys[line, offsets[note] : offsets[note + 1]], columns[column, offsets[note] :]
-                for at in range(len(out)):
-                    # Past an edge, negative numbers stand for CRF++'s _B-1, _B+1 and so on.
-                    source = at + row
-                    if source < 0:
-                        out[at] = _mix(out[at], np.int64(source))
-                    elif source >= len(out):
-                        out[at] = _mix(out[at], np.int64(len(out) - source - MAX_ROW - 1))
-                    else:
-                        out[at] = _mix(out[at], values[source])
+                low, high = min(max(-row, 0), len(out)), max(len(out) - max(row, 0), 0)
+                inner, shifted = out[low:high], values[low + row :]
+                for at in range(len(inner)):
+                    inner[at] = _mix(inner[at], shifted[at])
+                # Past an edge, negative numbers stand for CRF++'s _B-1, _B+1 and so on.
+                for at in range(low):
+                    out[at] = _mix(out[at], np.int64(at + row))
+                for at in range(high, len(out)):
+                    out[at] = _mix(out[at], np.int64(len(out) - at - row - MAX_ROW - 1))
     return keys
