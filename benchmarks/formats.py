@@ -99,6 +99,7 @@ def speed(folder, count=3000):
     for format in CORPORA:
         show("read", format, seconds(drain, folder / format))
     show("read", "jsonl, no annotations", seconds(drain, folder / "jsonl", annotations=False))
+    show("read", "brat, encoding given", seconds(drain, folder / "brat", encoding="utf-8"))
     for format in "csv", "parquet", "xlsx", "lines", "text":
         save_plain(documents, path := folder / f"plain-{format}", format)
         next(read(path, format=format))

@@ -273,6 +273,7 @@ def test_term_files_of_other_kinds(save, tmp_path):
         ("头痛\tsymptom\n发热\n", "line 2: expected a term, a tab and a label"),
         ("头痛\n发热\n", "line 1: expected a term"),
         ("头痛 symptom\n发热 3 n\n", "line 2: .*use tabs"),
+        ("007\t头痛三天。\n007\t发热一天。", "line 1: the label is a number or a sentence"),
         ("# 空\n", "no terms"),
     ],
 )

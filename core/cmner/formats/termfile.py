@@ -9,7 +9,7 @@ from cmner.errors import CmnerError
 from cmner.files import StrPath
 from cmner.folding import fold_all
 from cmner.formats import rows
-from cmner.formats.columns import as_text, plain_name
+from cmner.formats.columns import PROSE, as_text, plain_name
 from cmner.formats.rows import Row
 from cmner.formats.source import Choices, Remarks, Source
 from cmner.formats.text import BLOCK, NOT_TEXT, UNDECODED, TextFile, check_encoding, open_file
@@ -99,6 +99,8 @@ def _terms(body: Iterator[Row], source: Source) -> tuple[list[Term], list[int]]:
             raise source.fault(line, _SHAPE)
         if len(text) > MAX_TERM_LENGTH:
             raise source.fault(line, f"a term is over the limit of {MAX_TERM_LENGTH:,} characters")
+        if label not in labels and PROSE.search(label):  # notes, given in the wrong place, must not be quoted later
+            raise source.fault(line, f"the label is a number or a sentence; {_SHAPE}")
         terms.append(Term(text, labels.setdefault(label, label), name or None, code or None))
         lines.append(line)
     return terms, lines
