@@ -1,6 +1,5 @@
 """Joins the commands, and turns faults into one line on standard error."""
 
-import os
 import signal
 import sys
 from importlib import import_module
@@ -18,8 +17,7 @@ COMMANDS = (
 # Typer's own tracebacks can show local variables, which hold notes. Plain help also starts faster.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for name in COMMANDS:
-    if os.path.exists(os.path.join(os.path.dirname(__file__), name + ".py")):
-        app.command(name)(getattr(import_module(f"cmner_cli.{name}"), name))
+    app.command(name)(getattr(import_module(f"cmner_cli.{name}"), name))
 
 
 def _show_version(asked: bool) -> None:

@@ -35,7 +35,7 @@ def distill(
     if student.needs_dev and not dev_notes:
         gold_notes, dev_notes = hold_out(gold_notes)  # epochs are best judged by people's labels
     annotated = {note.text for note in gold_notes + dev_notes}
-    unlabelled = [note for note in documents_of(notes) if note.text not in annotated]
+    unlabelled = [note for note in documents_of(notes, annotated=False) if note.text not in annotated]
     if not unlabelled:
         raise CmnerError("there are no notes for the teacher to label, apart from gold and dev notes")
     taught = []

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cmner import options, registry, store, training
+from cmner import options, store, training
 from cmner.batch import Batch, batches
 from cmner.checking import leaks
 from cmner.document import Document
 from cmner.ensemble import combine
-from cmner.errors import CmnerError, log, unknown, warn
+from cmner.errors import CmnerError, log, warn
 from cmner.files import StrPath
 from cmner.model import Model
 from cmner.results import Comparison, Result

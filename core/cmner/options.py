@@ -45,7 +45,7 @@ def convert(options: type, values: Mapping[str, Any]) -> dict[str, Any]:
         if key not in names(options):
             raise unknown("option", key, names(options))
         hint = hints[key]
-        if isinstance(value, str) and tuple in map(get_origin, (hint, *get_args(hint))):
+        if isinstance(value, str) and any(get_origin(kind) is tuple for kind in (hint, *get_args(hint))):
             value = split_names(value)
         elif hasattr(value, "__fspath__"):
             value = str(value)

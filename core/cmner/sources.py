@@ -9,7 +9,7 @@ from cmner.files import StrPath
 Source = StrPath | Iterable[Document | StrPath]
 
 
-def documents_of(source: Source | None) -> list[Document]:
+def documents_of(source: Source | None, annotated: bool = True) -> list[Document]:
     """The notes of a path, of several paths, or of an iterable of documents."""
     documents: list[Document] = []
     for item in [source] if isinstance(source, str | os.PathLike) else source or ():
@@ -18,5 +18,5 @@ def documents_of(source: Source | None) -> list[Document]:
         else:
             from cmner.formats import read
 
-            documents += read(item)
+            documents += read(item, annotated=annotated)
     return documents

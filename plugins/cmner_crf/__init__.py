@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from cmner_feature_templates import compose
 from msgspec import Meta
 
 from cmner import Batch, Document, Entity, Recognizer, option
@@ -16,6 +15,7 @@ from cmner.substitution import with_copies
 from cmner.tagging import Scheme, TagSet, labels_of, learnable
 from cmner_crf import templates
 from cmner_crf.weights import Weights
+from cmner_feature_templates import compose
 
 TEMPLATE = "template.tpl"
 WEIGHTS = "weights.npz"

@@ -1,9 +1,10 @@
 """From annotated notes to a trained network and its exported graph."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import safetensors.torch
 import torch
@@ -19,25 +20,23 @@ from cmner_neural import onnx_backend, pieces, pretrained, torch_backend
 from cmner_neural.loop import Examples, Loop
 from cmner_neural.network import Network
 from cmner_neural.options import BertOptions, W2vOptions
-
-if TYPE_CHECKING:
-    from cmner_neural.tagger import Tagger
+from cmner_neural.tagger import CONFIG, WEIGHTS, Tagger
 
 INT8_TOLERANCE = 0.003
 
 
-def build(tagger: "Tagger", width: int, bert: Any) -> Network:
+def build(tagger: Tagger, width: int, bert: Any) -> Network:
     return Network(tagger.options, tagger.encoder, tagger.inputs.vocabulary.sizes, width, len(tagger.tags), bert)
 
 
-def restore(tagger: "Tagger", weights: bytes, config: dict[str, Any] | None) -> Network:
-    state = safetensors.torch.load(weights)
+def restore(tagger: Tagger) -> Network:
+    state, config = safetensors.torch.load(tagger.files[WEIGHTS]), json.loads(tagger.files.get(CONFIG, "null"))
     network = build(tagger, state["tables.0.weight"].shape[1], config and pretrained.bert_from_config(config))
     network.load_state_dict(state)
     return network
 
 
-def train(tagger: "Tagger", notes: list[Document], dev: Sequence[Document]) -> Network:
+def train(tagger: Tagger, notes: list[Document], dev: Sequence[Document]) -> Network:
     """The trained network, on the CPU."""
     options, device = tagger.options, torch_backend.choose_device(tagger.device)
     log.info(f"{tagger.name}: preset {options.preset}, on {device}")
@@ -73,7 +72,7 @@ def train(tagger: "Tagger", notes: list[Document], dev: Sequence[Document]) -> N
     return network.cpu()
 
 
-def compile_graph(tagger: "Tagger", network: Network, dev: Sequence[Document]) -> bytes:
+def compile_graph(tagger: Tagger, network: Network, dev: Sequence[Document]) -> bytes:
     """The graph that a CPU tags with: int8 where that is asked for and the dev notes show that it does no harm."""
     graph = torch_backend.export(network)
     if not (getattr(tagger.options, "int8", False) and dev):
@@ -87,6 +86,6 @@ def compile_graph(tagger: "Tagger", network: Network, dev: Sequence[Document]) -
     return small if used else graph
 
 
-def _f1(tagger: "Tagger", forward: pieces.Forward, chain: Chain, batch_size: int, dev: Sequence[Document]) -> float:
+def _f1(tagger: Tagger, forward: pieces.Forward, chain: Chain, batch_size: int, dev: Sequence[Document]) -> float:
     tag = partial(tagger.tag, forward, chain, batch_size)
     return evaluate(dev, [note for batch in batches(dev) for note in batch.with_entities(tag(batch))]).strict.f1

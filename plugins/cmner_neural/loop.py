@@ -141,7 +141,7 @@ class Loop:
             offsets = np.cumsum([0] + [piece.size for piece in pieces])
             chain = network.transitions, network.start, network.end
             with np.errstate(all="ignore"):
-                loss = CrfLoss.apply(emissions, *chain, tags, offsets, self.tags.allowed)
+                loss = CrfLoss.apply(emissions, *chain, tags, offsets, self.tags.allowed)  # type: ignore[no-untyped-call]
         else:
             loss = torch.nn.functional.cross_entropy(emissions, torch.from_numpy(tags).to(self.device), reduction="sum")
         if not math.isfinite(loss.item()):

@@ -34,12 +34,13 @@ class ConvolvedLstm(nn.Module):
     def __init__(self, size: int, hidden: int) -> None:
         super().__init__()
         self.convolution = nn.Conv1d(size, hidden, 5, padding=2)
+        self.norm = nn.LayerNorm(hidden)  # unbounded inputs saturate the LSTM
         self.lstm = nn.LSTM(hidden, hidden, batch_first=True)
         self.size = hidden
 
     def forward(self, vectors: Tensor, inside: Tensor) -> Tensor:
         convolved = self.convolution((vectors * inside.unsqueeze(2)).transpose(1, 2)).relu()
-        states: Tensor = self.lstm(convolved.transpose(1, 2))[0]
+        states: Tensor = self.lstm(self.norm(convolved.transpose(1, 2)))[0]
         return states
 
 
@@ -75,7 +76,7 @@ class Network(nn.Module):
         vectors = [table(ids[:, :, column]) for column, table in enumerate(self.tables)]
         if self.bert:
             # An exported BERT gets one piece at a time, so it has no padding to mask.
-            mask = None if torch.jit.is_tracing() else inside  # type: ignore[attr-defined]
+            mask = None if torch.jit.is_tracing() else inside  # type: ignore[attr-defined, no-untyped-call]
             vectors[0] = self.bert(inputs_embeds=vectors[0], attention_mask=mask).last_hidden_state
         states = self.encoder(self.dropout(torch.cat(vectors, dim=2)), inside)
         emissions: Tensor = self.emissions(self.dropout(states))

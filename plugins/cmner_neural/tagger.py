@@ -1,6 +1,5 @@
 """The recognizer behind all six names. It imports PyTorch only to train, or to tag on a GPU."""
 
-import json
 from collections.abc import Mapping, Sequence
 from importlib import metadata
 from importlib.util import find_spec
@@ -76,7 +75,7 @@ class Tagger(Recognizer):
         return Decoder(self.tags, chain).decode(batch, self.inputs.score(forward, batch, len(self.tags), batch_size))
 
     def save(self, folder: Path) -> None:
-        for name, content in self._files.items():
+        for name, content in self.files.items():
             (folder / name).write_bytes(content)
         np.savez(folder / CHAIN, *self._chain)
         self.inputs.save(folder)
@@ -95,12 +94,12 @@ class Tagger(Recognizer):
         self.inputs = Inputs(self.options)
 
     def _start(self, files: dict[str, bytes]) -> None:
-        self._files = files
+        self.files = files
         if wants_gpu(self.device):
             self._require(TO_TRAIN, "neural")
             from cmner_neural import fitting, torch_backend
 
-            network = fitting.restore(self, files[WEIGHTS], json.loads(files.get(CONFIG, "null")))
+            network = fitting.restore(self)
             self._forward = torch_backend.forward_of(network.to(torch_backend.choose_device(self.device)))
             self._batch_size = 4 * self.BATCH_SIZE
         else:
