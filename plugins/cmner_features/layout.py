@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from cmner.batch import Batch, Ints
 from cmner.context.sections import section_types
@@ -63,12 +64,16 @@ class Clause(ArrayExtractor):
     """The last character of the clause: 术 or 癌 there says much about all that comes before it."""
 
     def categorize(self, batch: Batch) -> tuple[Ints, Sequence[str]]:
-        marks = np.isin(batch.codes, CLAUSE_ENDS, kind="table")
-        last = marks | np.append(marks[1:], True)
-        last[batch.offsets[batch.offsets > 0] - 1] = True
-        lasts = np.flatnonzero(last)
+        lasts = np.flatnonzero(stops(batch) | np.roll(np.isin(batch.codes, CLAUSE_ENDS, kind="table"), -1))
         codes, indices = np.unique(batch.codes[lasts], return_inverse=True)
         return np.repeat(indices, np.diff(lasts, prepend=-1)), [chr(code) for code in codes.tolist()]
+
+
+def stops(batch: Batch) -> NDArray[np.bool_]:
+    """Where a clause or a note ends."""
+    found = np.isin(batch.codes, CLAUSE_ENDS, kind="table")
+    found[batch.offsets[batch.offsets > 0] - 1] = True
+    return found
 
 
 def _present(indices: Ints, values: Sequence[str]) -> set[str]:

@@ -6,12 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cmner.batch import Batch, Ints
 from cmner.features import ArrayExtractor, value_ids
 from cmner.jit import jit
 from cmner.matching import Matcher, Matches
 from cmner.terms import Term, bundled_terms, load_terms, save_terms
+from cmner_features.layout import stops
 
 HIDDEN_ONE_IN = 5
 REACH = 12
@@ -72,13 +74,9 @@ class Ending(Lexicon):
     """The label of the clause's next bundled term that is no body part: names are built as site, then head."""
 
     def mark(self, batch: Batch, matches: Matches) -> tuple[Ints, Sequence[str]]:
-        from cmner_features.layout import CLAUSE_ENDS
-
         labels = self.index.labels
         heads = matches.where(np.array([label != "body" for label in labels])[self.index.label_of[matches.terms]])
-        stops = np.isin(batch.codes, CLAUSE_ENDS, kind="table")
-        stops[batch.offsets[batch.offsets > 0] - 1] = True
-        indices = _next_head(stops, heads.starts, heads.ends, self.index.label_of[heads.terms])
+        indices = _next_head(stops(batch), heads.starts, heads.ends, self.index.label_of[heads.terms])
         return indices, ["O"] + [f"{where}-{label}" for label in labels for where in ("in", "near", "far")]
 
 
@@ -100,7 +98,7 @@ def roles(size: int, starts: Ints, ends: Ints, kinds: Ints) -> Ints:
 
 
 @jit
-def _next_head(stops: np.ndarray, starts: Ints, ends: Ints, labels: Ints) -> Ints:
+def _next_head(stops: NDArray[np.bool_], starts: Ints, ends: Ints, labels: Ints) -> Ints:
     marks = np.zeros(len(stops), np.int64)
     for index in range(len(starts) - 1, -1, -1):  # from the right, so that a nearer term overwrites a further one
         for at in range(starts[index] - 1, max(starts[index] - 1 - REACH, -1), -1):
