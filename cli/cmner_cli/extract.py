@@ -1,4 +1,4 @@
-from pathlib import Path
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -21,27 +21,45 @@ def extract(
     context: shared.WithContext = True,
     rules: shared.Rules = None,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="OUT", help="Where to write; the extension sets the format."),
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="Where to write; the extension sets the format. A folder gets a file for each in the input folder.",
+        ),
     ] = None,
     to: Annotated[str | None, typer.Option(metavar="FORMAT", help="The output's format; see `cmner convert`.")] = None,
     device: shared.Device = "auto",
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Worker processes. Default: by the input's size.")
+    ] = None,
+    engine: Annotated[str, typer.Option(metavar="NAME", help="local, or ray for Ray Data.")] = "local",
+    address: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster. Default: start one on this machine.")
+    ] = None,
 ) -> None:
-    """Find the entities in notes."""
+    """Find the entities in notes. A long job with -o that is stopped resumes when it is run again."""
     import sys
-    from itertools import chain
 
     import cmner
 
-    if plugin and model:
-        raise typer.BadParameter("give --model or --plugin, not both")
-    if settings and not plugin:
-        raise typer.BadParameter("--set goes with --plugin; a saved model keeps its own options")
     if not notes and not text and sys.stdin.isatty():
         raise typer.BadParameter("name a file of notes, pipe one in, or use --text")
-    values = shared.plugin_settings(settings)
-    loaded = cmner.train(None, plugin, device=device, **values) if plugin else cmner.load(model, device=device)
-    loaded.use(terms=terms, context=context, rules=rules or ())
-    paths = notes or ([] if text else ["-"])
-    documents = chain(text or (), reading.read(paths, annotations=False))
-    cmner.write(loaded.stream(documents), output, format=to, inputs=[*paths, *filter(None, [terms, model])])
+    cmner.extract_files(
+        notes or ([] if text else ["-"]),
+        output,
+        texts=text or (),
+        to=to,
+        model=model,
+        plugin=plugin,
+        settings=shared.plugin_settings(settings),
+        terms=terms,
+        context=context,
+        rules=rules or (),
+        device=device,
+        workers=workers,
+        engine=engine,
+        address=address,
+        **asdict(reading),
+    )

@@ -1,5 +1,6 @@
 """Find symptoms, diseases, drugs and operations in Chinese medical records."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,12 @@ if TYPE_CHECKING:
     from cmner.model import load as load
     from cmner.options import option as option
     from cmner.recognizer import Recognizer as Recognizer
+    from cmner.scale import extract_files as extract_files
     from cmner.training import train as train
+
+# ONNX Runtime, which xmnlp imports too, reports to its makers from the moment of import unless this is set.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 # Names load on first use, so that `cmner --help` pays for neither NumPy nor numba.
 _MODULES = {
@@ -37,6 +43,7 @@ _MODULES = {
     "combine": "ensemble",
     "distill": "distillation",
     "evaluate": "evaluation",
+    "extract_files": "scale",
     "load": "model",
     "option": "options",
     "read": "formats",

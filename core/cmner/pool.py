@@ -1,10 +1,11 @@
 """Worker processes."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import loky
@@ -31,9 +32,11 @@ def process_pool(workers: int | None, setup: Callable[..., None] | None = None, 
 
 def _start(parent: int, setup: Callable[..., None] | None, arguments: tuple[Any, ...]) -> None:
     def leave_with_parent() -> None:
-        psutil.Process(parent).wait()
+        with suppress(psutil.NoSuchProcess):  # it may be killed while this one starts
+            psutil.Process(parent).wait()
         os._exit(1)
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches every process, and the parent stops the others
     threading.Thread(target=leave_with_parent, daemon=True).start()
     if setup:
         setup(*arguments)

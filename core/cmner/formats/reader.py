@@ -47,6 +47,7 @@ def read(
     annotated: bool = False,
     annotations: bool = True,
     on_error: Callable[[CmnerError], None] | None = None,
+    root: StrPath | None = None,
     **columns: str | None,
 ) -> Iterator[Document]:
     """The notes of files, folders or standard input ("-"), one at a time.
@@ -54,6 +55,7 @@ def read(
     `text_column`, `id_column`, `patient_column`, `encounter_column`, `date_column` and `type_column` name columns.
     `annotated=True` refuses input that has no annotations; `annotations=False` doesn't read them.
     `on_error` is given each unreadable record, and each unreadable file of a folder, and reading goes on.
+    With `root`, files give their notes the ids that they would if that folder were read.
     """
     given = as_paths(paths)
     if format is not None:
@@ -69,16 +71,21 @@ def read(
             )
             raise CmnerError(f"{shown}: no such file or folder")
     sheet = None if sheet is None else str(sheet)
-    return _read(given, Choices(format, encoding, sheet, chosen_columns(columns), annotated, annotations), on_error)
+    choices = Choices(format, encoding, sheet, chosen_columns(columns), annotated, annotations)
+    return _read(given, choices, on_error, root)
 
 
-def _read(paths: list[str], choices: Choices, on_error: Callable[[CmnerError], None] | None) -> Iterator[Document]:
+def _read(
+    paths: list[str], choices: Choices, on_error: Callable[[CmnerError], None] | None, root: StrPath | None
+) -> Iterator[Document]:
     remarks = Remarks()
     names = Counter(Path(path).name for path in paths)
     folders = sum(Path(path).is_dir() for path in paths)
     given = set(paths)
     for path in paths:
         name = Path(path).name if names[Path(path).name] == 1 else Path(path).as_posix()
+        if root is not None:
+            name = Path(path).relative_to(root).as_posix()
         if path == "-":
             records = _file(Source("standard input", "stdin", choices, remarks), piped=True)
         elif Path(path).is_dir():
@@ -99,8 +106,16 @@ def _read(paths: list[str], choices: Choices, on_error: Callable[[CmnerError], N
     remarks.report()
 
 
-def _folder(folder: Source) -> Records:
-    found = False
+def note_files(folder: str) -> list[str]:
+    """The files that reading this folder would read, relative to it."""
+    remarks = Remarks()
+    if not (names := list(_members(Source(folder, "", Choices(), remarks)))):
+        raise CmnerError(f"{folder}: the folder has no notes that cmner can read")
+    remarks.report()
+    return names
+
+
+def _members(folder: Source) -> Iterator[str]:
     for name in files_in(folder.path):
         path = Path(folder.path, name)
         if name.endswith(_IGNORED):
@@ -109,8 +124,14 @@ def _folder(folder: Source) -> Records:
             folder.remarks.add("files passed over for their kind; name one to read it", str(path))
             continue
         pair = standoff.pair(str(path))
-        if pair and str(path) != pair[1] and Path(pair[1]).exists():
-            continue
+        if not (pair and str(path) != pair[1] and Path(pair[1]).exists()):
+            yield name
+
+
+def _folder(folder: Source) -> Records:
+    found = False
+    for name in _members(folder):
+        path = Path(folder.path, name)
         try:
             yield from _file(Source(str(path), folder.name + name, folder.choices, folder.remarks))
         except _Unannotated:

@@ -1,6 +1,7 @@
 """Writes tables as CSV, TSV, Excel or Parquet, so that text stays text and nothing is cut unsaid."""
 
 import csv
+import datetime
 import io
 import re
 import sys
@@ -129,6 +130,7 @@ def _workbook(stream: IO[bytes]) -> Iterator[Any]:
     # Its scratch files hold the rows, so they stay in the private folder that the stream lies in.
     options = {"constant_memory": True, "tmpdir": str(Path(stream.name).parent), "use_zip64": True}
     book = xlsxwriter.Workbook(stream, options)
+    book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # so that the same rows give the same bytes
     try:
         yield book
         book.close()

@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -14,7 +14,7 @@ from cmner.files import StrPath, staged
 from cmner.formats import standoff
 from cmner.formats.folders import as_paths, files_in
 
-_MARK = ".cmner"
+MARK = ".cmner"
 
 Inputs = StrPath | Iterable[StrPath]
 
@@ -64,6 +64,12 @@ def _staged(path: StrPath) -> Iterator[Path]:
         raise CmnerError(f"{path}: can't write there ({error.strerror})") from None
 
 
+def check_file(path: StrPath, inputs: Inputs = ()) -> None:
+    check_not_input(path, inputs)
+    if Path(path).is_dir():
+        raise CmnerError(f"{path} is a folder; name a file")
+
+
 @contextmanager
 def output_file(path: StrPath | None, inputs: Inputs = ()) -> Iterator[IO[bytes]]:
     if path is None or path == "-":
@@ -80,9 +86,7 @@ def output_file(path: StrPath | None, inputs: Inputs = ()) -> Iterator[IO[bytes]
         with Path(path).open("wb") as stream:
             yield stream
     else:
-        check_not_input(path, inputs)
-        if Path(path).is_dir():
-            raise CmnerError(f"{path} is a folder; name a file")
+        check_file(path, inputs)
         with _staged(path) as new, new.open("wb", buffering=1 << 16) as stream:
             yield stream
 
@@ -90,25 +94,29 @@ def output_file(path: StrPath | None, inputs: Inputs = ()) -> Iterator[IO[bytes]
 def _fingerprint(folder: Path) -> str:
     total = hashlib.sha256()
     for file in sorted(folder.iterdir()):
-        if file.name != _MARK:
+        if file.name != MARK:
             total.update(os.fsencode(file.name) + b"\0" + (file.read_bytes() if file.is_file() else b"") + b"\0")
     return total.hexdigest()
 
 
-@contextmanager
-def output_folder(path: StrPath, inputs: Inputs = ()) -> Iterator[Path]:
-    """Replaces only an empty folder, or one written here and untouched since: annotators correct files in place."""
+def check_folder(path: StrPath, inputs: Inputs = (), fingerprint: Callable[[Path], str] = _fingerprint) -> None:
+    """Allows only an empty folder, or one written here and untouched since: annotators correct files in place."""
     check_not_input(path, inputs)
     target = Path(path)
     if target.exists() and not target.is_dir():
         raise CmnerError(f"{path} is a file, and this format is a folder")
     if target.exists() and any(target.iterdir()):
-        mark = target / _MARK
-        if not mark.is_file() or mark.read_bytes() != _fingerprint(target).encode():
+        mark = target / MARK
+        if not mark.is_file() or mark.read_bytes() != fingerprint(target).encode():
             raise CmnerError(
                 f"{path} holds files that cmner didn't write, or that were changed since; name a new folder"
             )
+
+
+@contextmanager
+def output_folder(path: StrPath, inputs: Inputs = ()) -> Iterator[Path]:
+    check_folder(path, inputs)
     with _staged(path) as new:
         new.mkdir()
         yield new
-        (new / _MARK).write_text(_fingerprint(new), "ascii")
+        (new / MARK).write_text(_fingerprint(new), "ascii")
