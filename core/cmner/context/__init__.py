@@ -50,7 +50,7 @@ class Context:
 
         marks = marks_of(batch)
         sections = find_sections(batch, self._rules, marks)
-        scopes = Scopes(batch, self._rules, marks, Matches(starts, ends, labels), sections.starts)
+        scopes = Scopes(batch, self._rules, marks, Matches(starts, ends, labels), sections)
         what, whose = scopes.assertion_cues(applies), scopes.experiencer_cues(applies)
 
         # Headings join the cues, and speak where no cue does.

@@ -8,7 +8,8 @@ from cmner.folding import code_points
 
 Marks = NDArray[np.uint8]
 
-# From ITEM to SENTENCE, each ends one more kind of scope. LIST_COMMA is a comma between the items of a list.
+# The order counts: from OPEN on, each is punctuation that parts more than the last.
+# LIST_COMMA is a comma between the items of a list.
 TEXT, DIGIT, QUOTE, SPACE, OPEN, CLOSE, ITEM, LIST_COMMA, COMMA, COLON, SENTENCE, LINE = range(12)
 
 _CHARACTERS = {

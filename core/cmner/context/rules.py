@@ -91,8 +91,9 @@ class Rules:
         self._headings: dict[str, int] = {}
         self._applies: dict[str, NDArray[np.bool_]] = {}
         for path in (BUNDLED, *paths):
+            text = _read(path)
             try:
-                self._add(_parse(Path(path)))
+                self._add(_parse(text))
             except CmnerError as error:
                 raise CmnerError(f"{path}: {error}") from None
         texts = list(self._phrases | self._headings)
@@ -205,13 +206,17 @@ def bundled_rules() -> Rules:
     return Rules()
 
 
-def _parse(path: Path) -> RuleFile:
+def _read(path: StrPath) -> str:
+    if path is BUNDLED:  # known to be UTF-8, which spares every start the readers' imports
+        return BUNDLED.read_text("utf-8")
+    from cmner.formats.text import read_text
+
+    return read_text(path)
+
+
+def _parse(text: str) -> RuleFile:
     try:
-        return msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), RuleFile)
-    except OSError as error:
-        raise CmnerError(f"can't read the rule file: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise CmnerError("a rule file must be saved as UTF-8") from None
+        return msgspec.convert(tomllib.loads(text), RuleFile)
     except tomllib.TOMLDecodeError as error:
         raise CmnerError(f"not valid TOML: {error}") from None
     except msgspec.ValidationError as error:

@@ -37,6 +37,7 @@ from cmner.context.rules import (
     VALUES,
     Rules,
 )
+from cmner.context.sections import Sections
 from cmner.folding import Codes
 from cmner.jit import jit
 from cmner.matching import Matches
@@ -58,16 +59,16 @@ LONGEST_LIST = 60
 class Scopes:
     """The cues of a batch, given its entities as spans of the joined text, with label numbers as `terms`."""
 
-    def __init__(self, batch: Batch, rules: Rules, marks: Marks, spans: Matches, breaks: Ints) -> None:
-        """No scope crosses one of `breaks`, which are where notes and sections start."""
+    def __init__(self, batch: Batch, rules: Rules, marks: Marks, spans: Matches, sections: Sections) -> None:
         self._table, self._spans = rules.table, spans
-        self._breaks = np.append(breaks, len(marks))
+        self._breaks = np.append(sections.starts, len(marks))  # no scope leaves its section or its note
         self._cover, label_at = _cover(*spans, len(marks))
         found = rules.find(batch)
         chosen = _choose_rules(*found, rules.rule_of, marks, self._cover, batch.offsets)
         cues = Matches(found.starts, found.ends, chosen).where(chosen >= 0).leftmost_longest()
+        in_heading = cues.starts < sections.ends[sections.at(cues.starts)]  # the 计划 of 诊疗计划
         #: The phrases that count, with their rules as `terms`.
-        self.cues = cues.where(rules.table[cues.terms, ROLE] != FALSE)
+        self.cues = cues.where((rules.table[cues.terms, ROLE] != FALSE) & ~in_heading)
         #: What each cue says, as an index into VALUES.
         self.values = rules.table[self.cues.terms, VALUE]
         self._marks = marks.copy()
@@ -173,7 +174,7 @@ def _refine(marks: Marks, codes: Codes, cover: Marks, label_at: Ints, cue_at: In
                 gap = mark == SPACE and following == TEXT and cue_at[at + 1] < 0
                 if stop and last == DIGIT and following == DIGIT:
                     mark = DIGIT
-                elif last == ITEM and (mark == LINE or mark == COMMA):  # a wrapped line, or a slip
+                elif last == ITEM and mark in (LINE, COMMA):  # a wrapped line, or a slip
                     mark = QUOTE
                 elif (mark == COMMA or stop or gap) and written >= 0 and cover[written] & COVERED:
                     label = label_at[written] if roles[cue_at[written]] != CLOSER else -1

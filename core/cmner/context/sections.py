@@ -8,10 +8,12 @@ import numpy as np
 from cmner.batch import Batch, Ints
 from cmner.context.marks import CLOSE, COLON, DIGIT, LINE, OPEN, SENTENCE, SPACE, TEXT, Marks, marks_of
 from cmner.context.rules import Rules, bundled_rules
+from cmner.folding import Codes
 from cmner.jit import jit
 
 # An unknown heading has at most this many characters.
 LONGEST_HEADING = 8
+CR, LF = map(ord, "\r\n")
 
 
 class Sections(NamedTuple):
@@ -29,8 +31,8 @@ class Sections(NamedTuple):
 def find_sections(batch: Batch, rules: Rules, marks: Marks) -> Sections:
     matches = rules.find(batch)
     starts, ends, terms = matches.where(rules.section_of[matches.terms] > 0).leftmost_longest()
-    brief = np.array([section.brief for section in rules.sections])
-    return Sections(*_stretches(starts, ends, rules.section_of[terms], brief, marks, batch.offsets))
+    brief = np.array([section.brief for section in rules.sections], np.int64)
+    return Sections(*_stretches(starts, ends, rules.section_of[terms], brief, marks, batch.codes, batch.offsets))
 
 
 def section_types(batch: Batch) -> tuple[Ints, Sequence[str]]:
@@ -44,7 +46,7 @@ def section_types(batch: Batch) -> tuple[Ints, Sequence[str]]:
 
 @jit
 def _stretches(
-    starts: Ints, ends: Ints, kinds: Ints, brief: Marks, marks: Marks, offsets: Ints
+    starts: Ints, ends: Ints, kinds: Ints, brief: Ints, marks: Marks, codes: Codes, offsets: Ints
 ) -> tuple[Ints, Ints, Ints]:
     found = np.zeros((3, 2 * len(starts) + len(offsets)), np.int64)
     count = index = 0
@@ -59,7 +61,7 @@ def _stretches(
                 continue
             if brief[found[2, count - 1]]:
                 until = starts[index] if more else limit
-                end = _paragraph_end(marks, found[1, count - 1], until)
+                end = _paragraph_end(marks, codes, found[1, count - 1], until)
                 if end < until:
                     found[0, count] = found[1, count] = end
                     count += 1
@@ -73,7 +75,7 @@ def _stretches(
 
 @jit
 def _is_heading(marks: Marks, start: int, end: int, first: int, limit: int) -> bool:
-    """It starts a clause and has a colon, or it stands in brackets, or it starts a sentence and stands apart."""
+    """No word leads into it, and a colon, brackets, the end of the line or white space set it off."""
     before = marks[start - 1] if start > first else LINE
     if before == TEXT:
         return False
@@ -83,11 +85,11 @@ def _is_heading(marks: Marks, start: int, end: int, first: int, limit: int) -> b
     after = marks[at] if at < limit else LINE
     if after == COLON or (before == OPEN and after == CLOSE):
         return True
-    return (after == LINE or at > end) and (before == SPACE or before >= SENTENCE or after == LINE)
+    return after == LINE or (at > end and (before == SPACE or before >= SENTENCE))
 
 
 @jit
-def _paragraph_end(marks: Marks, start: int, limit: int) -> int:
+def _paragraph_end(marks: Marks, codes: Codes, start: int, limit: int) -> int:
     """The start of the first line, after some text, that follows a blank line or has a heading of its own."""
     written = False
     breaks = 0
@@ -95,12 +97,12 @@ def _paragraph_end(marks: Marks, start: int, limit: int) -> int:
     for at in range(start, limit):
         mark = marks[at]
         if mark == LINE:
-            breaks += 1
+            breaks += 0 if codes[at] == LF and codes[at - 1] == CR else 1
             line = at + 1 if written else -1
         elif mark == COLON and line >= 0 and at - line <= LONGEST_HEADING:
             return line
         elif mark != SPACE:
-            if written and breaks > 2:
+            if written and breaks > 1:
                 return line
             if mark != TEXT:
                 line = -1
