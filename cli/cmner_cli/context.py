@@ -4,11 +4,7 @@ from typing import Annotated
 import typer
 
 from cmner_cli.reading import Reading, with_reading
-
-RuleFiles = Annotated[
-    list[Path] | None,
-    typer.Option("--rules", metavar="FILE", help="Context rules to add to the bundled ones. Repeatable."),
-]
+from cmner_cli.shared import Rules
 
 
 @with_reading
@@ -20,7 +16,7 @@ def context(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="Where to write, if not to standard output.")
     ] = None,
-    rules: RuleFiles = None,
+    rules: Rules = None,
     to: Annotated[
         str | None, typer.Option(metavar="FORMAT", help="The output's format, if not its extension's.")
     ] = None,

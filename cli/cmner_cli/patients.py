@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from cmner_cli.context import RuleFiles
 from cmner_cli.reading import Reading, with_reading
+from cmner_cli.shared import Rules
 
 
 @with_reading
@@ -33,7 +33,7 @@ def patients(
     min_rows: Annotated[
         int, typer.Option(metavar="N", min=1, help="Leave out the columns that fewer rows have a value in.")
     ] = 1,
-    rules: RuleFiles = None,
+    rules: Rules = None,
 ) -> None:
     """Make a table with a row per patient and a column per symptom, disease, operation or drug."""
     from cmner.patients import patient_table
