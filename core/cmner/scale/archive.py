@@ -17,7 +17,6 @@ from cmner.document import Document
 from cmner.errors import CmnerError, CmnerWarning, log, warn
 from cmner.files import StrPath, staged
 from cmner.formats import read, write
-from cmner.formats.folders import files_in
 from cmner.formats.reader import note_files
 from cmner.formats.targets import MARK, Inputs, check_folder
 from cmner.scale.engines import Engine
@@ -148,6 +147,7 @@ def _link(result: Path, path: Path) -> None:
 def _listing(folder: Path) -> str:
     """A hash of the files' names and sizes. An archive's results are too many to read again."""
     total = hashlib.sha256()
-    for name in files_in(str(folder)):
-        total.update(b"%b\0%d\0" % (os.fsencode(name), (folder / name).stat().st_size))
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and file != folder / MARK:
+            total.update(b"%b\0%d\0" % (os.fsencode(file.relative_to(folder)), file.stat().st_size))
     return total.hexdigest()

@@ -97,7 +97,7 @@ def _replies(blocks: list[pyarrow.Table], placement: dict[str, Any]) -> Iterator
         # The blocks belong to this process, so Ray can redo from them whatever a lost node had.
         dataset: Any = ray.data.from_arrow(blocks)
         with warnings.catch_warnings(action="ignore"):  # that the limit on retries is deprecated, with no successor
-            dataset = dataset.map_batches(batch_size=None, batch_format="pyarrow", **placement)
+            dataset = dataset.map_batches(batch_size=len(blocks[0]), batch_format="pyarrow", **placement)
         for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
             for row in block.to_pylist():
                 if row["number"] != next(expected, None):

@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from contextlib import suppress
+from pathlib import Path
 
 from cmner.scale.ray_cluster import PRIVATE
 
@@ -30,7 +31,7 @@ def start(cpus: int | None, folder: str) -> str:
         object_store_memory=min(OBJECT_STORE_BYTES, psutil.virtual_memory().available // 4),
         include_dashboard=False,
         log_to_driver=False,
-        _temp_dir=folder,
+        _temp_dir=str(Path(folder, "r")),  # Ray opens its folder to all users, so it lies within the private one
         _system_config={"enable_metrics_collection": False},
     )
     return str(ray.get_runtime_context().gcs_address)

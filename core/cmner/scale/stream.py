@@ -70,7 +70,8 @@ class Stream:
                     deque(results, maxlen=0)  # the journal's results are the output
                 else:
                     write(_joined(results), made, format=self.format)
-            check(target := self.tally.target(output), inputs)
+                # Still within the journal, so that a run that read nothing leaves earlier progress as it is.
+                check(target := self.tally.target(output), inputs)
             publish(made, target)
         self.tally.check(output)
 
