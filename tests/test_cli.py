@@ -73,6 +73,7 @@ def test_no_command_leaves_a_note_anywhere_but_its_output(cli, corpus, tmp_path)
     scratch.mkdir()
     out.mkdir()
     environment = os.environ | dict.fromkeys(("TMPDIR", "HOME", "CMNER_CACHE"), str(scratch))
+    environment.pop("ORT_DISABLE_TELEMETRY")
     quick = "--set", "iterations=15"
     commands = [
         ("train", corpus, *quick, "-o", "crf"),
@@ -91,7 +92,7 @@ def test_no_command_leaves_a_note_anywhere_but_its_output(cli, corpus, tmp_path)
     for command in commands:
         done = cli(*command, cwd=out, env=environment)
         assert "MARKER" not in done.stderr + done.stdout
-    assert [path for path in scratch.rglob("*") if path.is_file() and b"MARKER" in path.read_bytes()] == []
+    assert [path for path in scratch.rglob("*") if path.is_file()] == []  # no library's telemetry queue either
     assert list(out.rglob(".*")) == []
     holders = {path.name for path in out.rglob("*") if path.is_file() and b"MARKER" in path.read_bytes()}
     assert holders == {"found.jsonl", "context.jsonl"}

@@ -9,9 +9,9 @@ import pytest
 import cmner
 from cmner import CmnerError, Document, Entity
 from cmner.document import MAX_NOTE_LENGTH, checksum
-from cmner.model import bundled_model
 from cmner.sample import sample
 from cmner.splits import hold_out
+from cmner.store import bundled_model
 from cmner.substitution import with_copies
 
 

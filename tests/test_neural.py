@@ -140,6 +140,11 @@ def test_it_stops_early_and_keeps_the_best_epoch():
     assert f1(model) == max(scores)
 
 
+def test_few_notes_get_more_epochs():
+    model = cmner.train(TRAIN[:40], "bilstm", dev=TEST, **SMALL | {"epochs": 1, "min_steps": 15})
+    assert len(model.manifest.details["history"]) == 3  # of five steps each
+
+
 def test_running_out_of_memory_shrinks_the_batch(monkeypatch):
     loss = loop.Loop._loss
 

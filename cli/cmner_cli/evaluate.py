@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cmner_cli.reading import Reading, with_reading
-from cmner_cli.scores import Json, Quote, Report, by_name, show_comparison
+from cmner_cli.scores import Json, Quote, Report, by_name, check_quote, show_comparison
 
 
 @with_reading
@@ -23,8 +23,7 @@ def evaluate(
     from cmner.evaluation import align
     from cmner.results import Comparison, Result
 
-    if quote and not report:
-        raise typer.BadParameter("it needs --report DIR", param_hint="--quote")
+    check_quote(quote, report)
     notes = list(reading.read(gold, annotated=True))
     results = [
         Result(name, notes, align(notes, list(reading.read(path, annotated=True)), path))

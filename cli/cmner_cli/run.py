@@ -5,7 +5,7 @@ import typer
 
 from cmner_cli import shared
 from cmner_cli.reading import Reading, with_reading
-from cmner_cli.scores import Json, Quote, Report, show_comparison
+from cmner_cli.scores import Json, Quote, Report, check_quote, show_comparison
 
 
 @with_reading
@@ -32,6 +32,7 @@ def run(
     """Train and score one plugin, or several side by side. With no data it uses the bundled sample."""
     from cmner import experiment, training
 
+    check_quote(quote, report)
     comparison = experiment.run(
         plugins or training.default_plugin(),
         shared.annotated(reading, train),

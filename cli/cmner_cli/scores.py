@@ -36,6 +36,11 @@ def by_name(paths: Sequence[str]) -> dict[str, str]:
     return named
 
 
+def check_quote(quote: bool, report: Path | None) -> None:
+    if quote and not report:
+        raise typer.BadParameter("it needs --report DIR", param_hint="--quote")
+
+
 def show_comparison(comparison: "Comparison", as_json: bool) -> None:
     if as_json:
         show_json(comparison.to_dict())

@@ -30,7 +30,9 @@ SavedModel = Annotated[
 Terms = Annotated[
     Path | None, typer.Option("--terms", metavar="FILE", help="term<TAB>label lines that win over the model.")
 ]
-Rules = Annotated[list[Path] | None, typer.Option("--rules", metavar="FILE", help="More context rules.")]
+Rules = Annotated[
+    list[Path] | None, typer.Option("--rules", metavar="FILE", help="Context rules to add to the bundled ones.")
+]
 WithContext = Annotated[bool, typer.Option("--context/--no-context", help="Add assertion, experiencer and section.")]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cmner.ablation import ablate as ablate
     from cmner.batch import Batch as Batch
+    from cmner.context import Context as Context
     from cmner.distillation import distill as distill
     from cmner.document import Document as Document
     from cmner.document import Entity as Entity
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from cmner.model import Model as Model
     from cmner.model import load as load
     from cmner.options import option as option
+    from cmner.patients import patient_table as patient_table
     from cmner.recognizer import Recognizer as Recognizer
     from cmner.scale import extract_files as extract_files
     from cmner.training import train as train
@@ -34,6 +36,7 @@ _MODULES = {
     "Batch": "batch",
     "CmnerError": "errors",
     "CmnerWarning": "errors",
+    "Context": "context",
     "Document": "document",
     "Entity": "document",
     "FeatureExtractor": "features",
@@ -46,6 +49,7 @@ _MODULES = {
     "extract_files": "scale",
     "load": "model",
     "option": "options",
+    "patient_table": "patients",
     "read": "formats",
     "run": "experiment",
     "train": "training",

@@ -1,7 +1,6 @@
 """A recognizer that is ready for use, and the way from a note to its entities."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, overload
 
@@ -101,7 +100,7 @@ def load(
     device: str = "auto",
 ) -> Model:
     """Opens a saved model or, with no folder, the bundled one. See `Model.use` for the rest."""
-    path = bundled_model() if folder is None else Path(folder)
+    path = store.bundled_model() if folder is None else Path(folder)
     manifest = store.read_manifest(path)
     try:
         plugin = registry.recognizer(manifest.plugin)
@@ -114,10 +113,6 @@ def load(
         raise CmnerError(f"{path} is damaged: its files don't fit its manifest ({type(error).__name__})") from error
     fitted = (path / FITTED).read_text("ascii").split()
     return Model(recognizer, manifest, fitted).use(terms=terms, context=context, rules=rules)
-
-
-def bundled_model() -> Path:
-    return Path(str(files("cmner_starter") / "model"))
 
 
 def check_device(device: str) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,10 @@ class Manifest(Header, kw_only=True):
     versions: dict[str, str]
     training: Training
     details: dict[str, Any]
+
+
+def bundled_model() -> Path:
+    return Path(str(resources.files("cmner_starter") / "model"))
 
 
 def check_target(target: StrPath, inputs: Iterable[StrPath] = ()) -> None:

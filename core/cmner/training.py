@@ -12,7 +12,7 @@ from cmner import options, registry, store
 from cmner.document import Document, checksum
 from cmner.errors import CmnerError, log, unknown
 from cmner.joins import marks_within
-from cmner.model import Model, bundled_model, check_device
+from cmner.model import Model, check_device
 from cmner.recognizer import Recognizer
 from cmner.sources import Source, documents_of
 from cmner.splits import hold_out
@@ -35,7 +35,7 @@ def train(
 
 def default_plugin() -> str:
     """The one that the bundled model was made with."""
-    return store.read_header(bundled_model()).plugin
+    return store.read_header(store.bundled_model()).plugin
 
 
 def check_learnable(notes: Sequence[Document]) -> None:

@@ -23,6 +23,7 @@ from cmner_neural.options import NeuralOptions
 from cmner_neural.pieces import Piece, pad
 
 CHECKPOINT_SECONDS = 180
+MAX_STRETCH = 5
 WARM_UP = 0.06
 
 
@@ -66,6 +67,8 @@ class Loop:
             self._resume(checkpoint)
         state, options = self.state, self.options
         history: list[dict[str, float]] = state["history"]
+        steps = math.ceil(sum(len(versions[0]) for versions in self.examples.versions) / options.batch_size)
+        epochs = min(max(options.epochs, math.ceil(options.min_steps / steps)), MAX_STRETCH * options.epochs)
         saved = time.monotonic()
         started = saved - state["seconds"]
 
@@ -74,15 +77,13 @@ class Loop:
             self._save(checkpoint)
             return time.monotonic()
 
-        with progress.task(f"Training {name}", options.epochs - len(history)) as advance:
-            while len(history) < options.epochs and not self._stalled():
+        with progress.task(f"Training {name}", epochs - len(history)) as advance:
+            while len(history) < epochs and not self._stalled():
                 epoch = len(history)
                 batches = self.examples.batches(options.batch_size, random.Random(f"{options.seed}/{epoch}"))
                 advance(state["batch"] / len(batches))
                 while state["batch"] < len(batches):
-                    self._step(
-                        batches[state["batch"]], (epoch + (state["batch"] + 0.5) / len(batches)) / options.epochs
-                    )
+                    self._step(batches[state["batch"]], (epoch + (state["batch"] + 0.5) / len(batches)) / epochs)
                     state["batch"] += 1
                     advance(1 / len(batches))
                     if time.monotonic() - saved > CHECKPOINT_SECONDS:
@@ -91,7 +92,7 @@ class Loop:
                 if f1 >= max((past["f1"] for past in history), default=0):
                     state["best"] = {key: value.cpu().clone() for key, value in self.averaged.state_dict().items()}
                 history.append({"epoch": epoch + 1, "f1": f1, "seconds": round(time.monotonic() - started, 1)})
-                log.info(f"{name}: epoch {epoch + 1} of {options.epochs}" + f", dev F1 {f1:.2%}" * bool(dev_f1))
+                log.info(f"{name}: epoch {epoch + 1} of {epochs}" + f", dev F1 {f1:.2%}" * bool(dev_f1))
                 state["batch"] = 0
                 saved = save()
         self.network.load_state_dict(state["best"])

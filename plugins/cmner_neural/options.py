@@ -27,8 +27,11 @@ class NeuralOptions:
     unknown: Share = option(0.05, "Share of characters, pairs and feature values shown as unknown in training.")
     length: Annotated[int, Meta(ge=8, le=4096)] = option(160, "The longest piece of a note that the network sees.")
     batch_size: Size = option(8, "Pieces in a batch.")
-    epochs: Size = option(8, "The most passes over the notes.")
-    patience: Size = option(4, "Stop after this many epochs with no better dev F1.")
+    epochs: Size = option(8, "Passes over the notes, unless min_steps needs more.")
+    min_steps: Annotated[int, Meta(ge=0)] = option(
+        2000, "Few notes get up to 5 times the epochs, to reach these steps."
+    )
+    patience: Size = option(6, "Stop after this many epochs with no better dev F1.")
     rate: Positive = option(0.006, "Adam's learning rate.")
     decay: bool = option(True, "Warm the rate up, then lower it to zero.")
     clip: Positive = option(5.0, "The largest gradient norm.")

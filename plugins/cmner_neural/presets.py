@@ -5,6 +5,7 @@ from typing import Any
 Presets = dict[str, dict[str, Any]]
 
 _PAPER = {"features": (), "scheme": "bio", "bigrams": 0, "unknown": 0.0, "decay": False, "averaging": 0.0, "copies": 0}
+_PAPER |= {"min_steps": 0}
 _PITUITARY = _PAPER | {"embedding": 100, "hidden": 100, "dropout": 0.5}
 _CCKS = _PAPER | {"batch_size": 16, "epochs": 50, "patience": 50, "hidden": 256, "dropout": 0.5, "rate": 0.001}
 
@@ -15,6 +16,7 @@ RECURRENT: Presets = {
 }
 
 _BERT = {"length": 128, "batch_size": 8, "dropout": 0.2, "unknown": 0.0, "rate": 0.003, "averaging": 0.98, "copies": 0}
+_BERT |= {"min_steps": 500}
 _PITUITARY_BERT = {"length": 128, "epochs": 40, "patience": 40, "batch_size": 32, "clip": 0.5}
 
 BERT: Presets = {

@@ -42,7 +42,8 @@ class Tagger(Recognizer):
         preset = values.get("preset") or cls.default_preset(device)
         if preset not in cls.PRESETS:
             raise unknown("preset", preset, cls.PRESETS)
-        return cls.Options(**{**cls.PRESETS[preset], **values, "preset": preset})
+        exact = {"min_steps": 0} if "epochs" in values else {}
+        return cls.Options(**{**cls.PRESETS[preset], **exact, **values, "preset": preset})
 
     @classmethod
     def default_preset(cls, device: str) -> str:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +38,7 @@ class Recipe:
 
     @property
     def folder(self) -> Path:
-        return Path(self.model or str(resources.files("cmner_starter") / "model"))
+        return Path(self.model or store.bundled_model())
 
     @property
     def files(self) -> list[StrPath]:
