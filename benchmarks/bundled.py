@@ -1,4 +1,4 @@
-"""Scores the bundled model, which has seen no CCKS text, on the five CCKS 2019 labels whose rules agree with its own."""
+"""Scores the bundled model, which has seen no CCKS text, on the five CCKS 2019 labels that share its rules."""
 
 import corpora
 

@@ -53,7 +53,7 @@ def test_crfsuite_on_strings_gives_the_same_paths_and_marginals(notes, scheme, t
     parameters = {"c1": 0.05, "c2": 0.05, "max_iterations": 12, "feature.possible_transitions": True}
     gold = tags.encode(train)
     weights = suite.train(
-        template.expand(columns.fit(train), train.offsets), gold, train.offsets, len(tags), 1, parameters
+        template.expand(columns.fit(train), train.offsets), gold, train.offsets, len(tags), parameters
     )
     trainer = pycrfsuite.Trainer("lbfgs", parameters, verbose=False)
     for items, path in zip(

@@ -29,7 +29,6 @@ class CrfOptions:
     c1: Annotated[float, Meta(ge=0, le=1e6)] = option(0.05, "L1 penalty. More gives a smaller model.")
     c2: Annotated[float, Meta(ge=0, le=1e6)] = option(0.05, "L2 penalty.")
     iterations: Annotated[int, Meta(ge=1, le=1_000_000)] = option(80, "The most L-BFGS iterations.")
-    min_count: Annotated[int, Meta(ge=1)] = option(2, "Drop features seen less often than this, outside entities.")
     copies: Annotated[int, Meta(ge=0, le=100)] = option(0, "Extra copies of each note, with entities substituted.")
     seed: int = option(0, "Seeds the substitution.")
 
@@ -65,7 +64,7 @@ class Crf(Recognizer):
             "max_iterations": options.iterations,
             "feature.possible_transitions": self._template.transitions,
         }
-        self._use(suite.train(keys, self._tags.encode(batch), offsets, len(self._tags), options.min_count, parameters))
+        self._use(suite.train(keys, self._tags.encode(batch), offsets, len(self._tags), parameters))
 
     def predict(self, batch: Batch) -> list[list[Entity]]:
         keys = self._template.expand(self._columns.encode(batch), batch.offsets)

@@ -1,7 +1,6 @@
 """Trains with CRFsuite. It is given only numbers, so none of its files holds any text of a note."""
 
 import tempfile
-from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -24,35 +23,20 @@ class _Trainer(pycrfsuite.Trainer):  # type: ignore[misc]
             self.advance(1)
 
 
-def number_features(keys: Keys, tags: Ints, min_count: int) -> tuple[Keys, Ints]:
-    """The distinct keys and, for each character and line, its key's index. Rare keys outside entities get -1."""
-    distinct, indices, counts = np.unique(keys.T, return_inverse=True, return_counts=True)
-    indices = indices.reshape(keys.T.shape)
-    kept = counts >= min_count
-    kept[indices[tags > 0]] = True
-    return distinct[kept], np.where(kept, np.cumsum(kept) - 1, -1)[indices]
-
-
-def sequences(indices: Ints, tags: Ints, offsets: Ints) -> Iterator[tuple[list[list[bytes]], list[str]]]:
-    """CRFsuite's items and labels for each sequence that isn't empty."""
-    names = [b"%d" % index for index in range(indices.max() + 1)]
+def _run_crfsuite(indices: Ints, tags: Ints, offsets: Ints, parameters: dict[str, Any], path: Path) -> None:
+    """`indices` has a row of feature numbers for each character."""
+    names = np.array([b"%d" % index for index in range(indices.max() + 1)], object)
+    trainer = _Trainer("lbfgs", parameters)
     for start, end in pairwise(offsets.tolist()):
         if start < end:
-            items = [[names[index] for index in row if index >= 0] for row in indices[start:end].tolist()]
-            yield items, list(map(str, tags[start:end].tolist()))
-
-
-def run_crfsuite(indices: Ints, tags: Ints, offsets: Ints, parameters: dict[str, Any], path: Path) -> None:
-    trainer = _Trainer("lbfgs", parameters)
-    for items, labels in sequences(indices, tags, offsets):
-        trainer.append(items, labels)
+            trainer.append(names[indices[start:end]].tolist(), list(map(str, tags[start:end].tolist())))
     with progress.task("Training crf", parameters["max_iterations"]) as trainer.advance:
         trainer.train(str(path))
     if not path.exists():  # CRFsuite itself says nothing
         raise CmnerError(f"CRFsuite could not write to {path.parent}; set TMPDIR to a writable folder")
 
 
-def read_weights(path: Path, keys: Keys, tag_count: int) -> Weights:
+def _read_weights(path: Path, keys: Keys, tag_count: int) -> Weights:
     tagger = pycrfsuite.Tagger()
     with tagger.open(str(path)):
         dump = tagger.info()
@@ -66,8 +50,8 @@ def read_weights(path: Path, keys: Keys, tag_count: int) -> Weights:
     return Weights(keys[used], states, transitions)
 
 
-def train(keys: Keys, tags: Ints, offsets: Ints, tag_count: int, min_count: int, parameters: dict[str, Any]) -> Weights:
-    distinct, indices = number_features(keys, tags, min_count)
+def train(keys: Keys, tags: Ints, offsets: Ints, tag_count: int, parameters: dict[str, Any]) -> Weights:
+    distinct, indices = np.unique(keys.T, return_inverse=True)
     with tempfile.TemporaryDirectory(prefix="cmner-") as folder:
-        run_crfsuite(indices, tags, offsets, parameters, Path(folder, "model"))
-        return read_weights(Path(folder, "model"), distinct, tag_count)
+        _run_crfsuite(indices.reshape(keys.T.shape), tags, offsets, parameters, Path(folder, "model"))
+        return _read_weights(Path(folder, "model"), distinct, tag_count)

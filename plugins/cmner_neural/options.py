@@ -17,17 +17,19 @@ Positive = Annotated[float, Meta(gt=0)]
 @dataclass(frozen=True)
 class NeuralOptions:
     preset: str | None = option(None, "Named settings, such as a paper's. Other options override it.")
-    features: tuple[str, ...] = option(("shape", "lexicon", "ending"), "Feature columns to embed, or none.")
+    features: tuple[str, ...] = option(
+        ("shape", "lexicon", "ending", "clause", "radical"), "Columns to embed, or none."
+    )
     scheme: Scheme = option("bioes", "Tagging scheme: bio or bioes.")
     embedding: Size = option(100, "Size of a character's embedding, unless an encoder or a vectors file sets it.")
     bigrams: SizeOrNone = option(48, "Size of a character pair's embedding; 0 for none.")
     feature_size: Size = option(24, "Size of each feature's embedding.")
-    hidden: Size = option(128, "Recurrent units in each direction.")
-    dropout: Share = option(0.45, "Dropout before and after the recurrent layer.")
-    unknown: Share = option(0.05, "Share of characters, pairs and feature values shown as unknown in training.")
+    hidden: Size = option(160, "Recurrent units in each direction.")
+    dropout: Share = option(0.5, "Dropout before and after the recurrent layer.")
+    unknown: Share = option(0.1, "Share of characters, pairs and feature values shown as unknown in training.")
     length: Annotated[int, Meta(ge=8, le=4096)] = option(160, "The longest piece of a note that the network sees.")
     batch_size: Size = option(8, "Pieces in a batch.")
-    epochs: Size = option(8, "Passes over the notes, unless min_steps needs more.")
+    epochs: Size = option(7, "Passes over the notes, unless min_steps needs more.")
     min_steps: Annotated[int, Meta(ge=0)] = option(
         2000, "Few notes get up to 5 times the epochs, to reach these steps."
     )

@@ -1,0 +1,23 @@
+"""A model of each released format must keep giving the answers that it gave when it was saved. Never remake these."""
+
+from pathlib import Path
+
+import pytest
+
+import cmner
+
+MODELS = Path(__file__).parent / "models"
+MEMBERS = ["dictionary", "crf", "bilstm-crf", "bert-bilstm-crf"]
+
+
+@pytest.mark.parametrize("name", ["ensemble", *MEMBERS])
+def test_format_1(name):
+    folder = MODELS / "format-1"
+    if name in MEMBERS:
+        folder = folder / "data" / f"member-{MEMBERS.index(name) + 1}"
+    expected = list(cmner.read(MODELS / f"format-1-{name}.jsonl"))
+    found = [entity for note in cmner.load(folder).stream(expected) for entity in note.entities]
+    wanted = [entity for note in expected for entity in note.entities]
+    assert wanted
+    assert [entity.key for entity in found] == [entity.key for entity in wanted]
+    assert [entity.score or 0 for entity in found] == pytest.approx([entity.score or 0 for entity in wanted], abs=0.01)
