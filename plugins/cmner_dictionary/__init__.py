@@ -21,7 +21,7 @@ MAX_ROUNDS = 5
 class DictionaryOptions:
     terms: str | None = option(None, "A file of term<TAB>label lines, used instead of the bundled terms.")
     min_precision: Annotated[float, Meta(ge=0, le=1)] = option(
-        0.5, "Drop a term learnt from notes if fewer than this share of its matches there are right."
+        0.4, "Drop a term learnt from notes if fewer than this share of its matches there are right."
     )
 
 

@@ -32,10 +32,3 @@ Uending-2:%x[-1,0]/%x[0,3]
 # The clause's last character, alone and with the character before this one.
 Uclause-0:%x[0,4]
 Uclause-1:%x[-1,0]/%x[0,4]
-
-# Mentions seen in training, how they meet, and the characters beside them.
-Useen-0:%x[0,5]
-Useen-1:%x[-1,5]/%x[0,5]
-Useen-2:%x[0,5]/%x[1,5]
-Useen-3:%x[-1,0]/%x[0,5]
-Useen-4:%x[0,5]/%x[1,0]
