@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 Codes = NDArray[np.uint32]
 
+# OpenCC changes these only within a word, as in 反覆 and 軟顎.
+_WITHIN_WORDS = str.maketrans("覆甦瞭颚", "复苏了腭")
+
 # Filled as characters turn up: folding all of Unicode would take longer than a short command does.
 _table = np.zeros(sys.maxunicode + 1, np.uint32)
 
@@ -53,6 +56,7 @@ def _fold_character(character: str) -> str:
         folded = unicodedata.normalize("NFC", character)
         for simplifier in _simplifiers() * 2:  # twice, as a simplified form can be a regional variant too
             folded = simplifier.convert(folded)
+        folded = folded.translate(_WITHIN_WORDS)
     elif unicodedata.decomposition(character).startswith(("<wide>", "<narrow>")):
         folded = unicodedata.normalize("NFKC", character).lower()
     else:
