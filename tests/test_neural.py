@@ -134,7 +134,7 @@ def test_a_killed_run_resumes_to_the_same_weights(monkeypatch):
 
 
 def test_it_stops_early_and_keeps_the_best_epoch():
-    model = cmner.train(TRAIN, "bilstm", dev=TEST, **SMALL | {"epochs": 40, "patience": 2})
+    model = cmner.train(TRAIN, "bilstm", dev=TEST, **SMALL | {"epochs": 40, "patience": 2, "int8": False})
     scores = [epoch["f1"] for epoch in model.manifest.details["history"]]
     assert len(scores) == scores.index(max(scores)) + 3 < 40
     assert f1(model) == max(scores)

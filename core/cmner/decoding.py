@@ -1,5 +1,6 @@
 """The constrained decoder that every tagger shares: the best valid tags, and a probability for each entity."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,24 @@ FORBIDDEN = -1e30
 FLOOR = -80.0
 
 
-class Chain(NamedTuple):
-    """The scores of a linear chain apart from its emissions. `transitions[i, j]` is for tag j after tag i."""
-
+class _Scores(NamedTuple):
     transitions: Doubles
     start: Doubles
     end: Doubles
+
+
+class Chain(_Scores):
+    """The scores of a linear chain apart from its emissions. `transitions[i, j]` is for tag j after tag i."""
+
+    @cached_property
+    def incoming(self) -> Edges:
+        return _edges(self.transitions.T > FORBIDDEN, self.transitions.T)
+
+    @cached_property
+    def weights(self) -> tuple[Doubles, Edges, Edges, Doubles, Doubles]:
+        """The scores' exponentials: the transitions whole, incoming and outgoing, then the start and the end."""
+        transitions, start, end = (np.exp(scores) for scores in self)
+        return transitions, _edges(transitions.T > 0, transitions.T), _edges(transitions > 0, transitions), start, end
 
     def constrained(self, tags: TagSet) -> "Chain":
         return Chain(
@@ -42,8 +55,7 @@ class Lattice:
         self._offsets = offsets
         self._weights, self._peaks = _shift(emissions)
         np.exp(self._weights.clip(FLOOR, 0, out=self._weights), out=self._weights)
-        self._transitions, start, self._end = (np.exp(scores) for scores in chain)
-        incoming, outgoing = (_edges(matrix > 0, matrix) for matrix in (self._transitions.T, self._transitions))
+        self._transitions, incoming, outgoing, start, self._end = chain.weights
         self._alpha, self._beta, self._scale = _sweep(self._weights, offsets, incoming, outgoing, start, self._end)
 
     def log_partition(self) -> float:
@@ -81,8 +93,7 @@ class Decoder:
 
 
 def best_path(chain: Chain, emissions: Floats, offsets: Ints) -> Ints:
-    incoming = chain.transitions.T
-    return _viterbi(emissions, offsets, _edges(incoming > FORBIDDEN, incoming), chain.start, chain.end)
+    return _viterbi(emissions, offsets, chain.incoming, chain.start, chain.end)
 
 
 def _edges(possible: NDArray[np.bool_], values: Doubles) -> Edges:

@@ -10,23 +10,32 @@ from collections.abc import Sequence
 import numpy as np
 
 from cmner.batch import Batch, Ints
-from cmner.features import ArrayExtractor
+from cmner.document import Document
+from cmner.features import FeatureExtractor, value_id
+from cmner.folding import Codes
 
 
-class CharacterExtractor(ArrayExtractor):
+class CharacterExtractor(FeatureExtractor):
     """Works out each distinct character's value once."""
 
     def __init__(self) -> None:
-        self._values = {"": 0}
-        self._indices = np.zeros(sys.maxunicode + 1, np.int64)
+        self._ids = np.zeros(sys.maxunicode + 1, np.int64)
 
     @abstractmethod
     def value(self, character: str) -> str: ...
 
-    def categorize(self, batch: Batch) -> tuple[Ints, Sequence[str]]:
-        for code in set(batch.codes[self._indices.take(batch.codes) == 0].tolist()):
-            self._indices[code] = self._values.setdefault(self.value(chr(code)), len(self._values))
-        return self._indices.take(batch.codes), list(self._values)
+    def characters(self, batch: Batch) -> Codes:
+        """For each position, the character that gives its value."""
+        return batch.codes
+
+    def extract(self, document: Document) -> Sequence[str]:
+        return [self.value(chr(code)) for code in self.characters(Batch([document])).tolist()]
+
+    def encode(self, batch: Batch) -> Ints:
+        codes = self.characters(batch)
+        for code in set(codes[self._ids.take(codes) == 0].tolist()):
+            self._ids[code] = value_id(self.value(chr(code)))
+        return self._ids.take(codes)
 
 
 class Radical(CharacterExtractor):

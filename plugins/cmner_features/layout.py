@@ -11,9 +11,11 @@ from cmner.batch import Batch, Ints
 from cmner.context.sections import section_types
 from cmner.errors import warn
 from cmner.features import ArrayExtractor
-from cmner.folding import code_points
+from cmner.folding import Codes, code_points
+from cmner_features.characters import CharacterExtractor
 
-CLAUSE_ENDS = code_points(',。;:、?!“”"\n\r')
+_ENDS_CLAUSE = np.zeros(0x10000, np.bool_)
+_ENDS_CLAUSE[code_points(',。;:、?!“”"\n\r')] = True
 
 
 class NoteType(ArrayExtractor):
@@ -60,18 +62,22 @@ class Index(ArrayExtractor):
         return indices, [str(index) for index in range(indices.max(initial=0) + 1)]
 
 
-class Clause(ArrayExtractor):
+class Clause(CharacterExtractor):
     """The last character of the clause: 术 or 癌 there says much about all that comes before it."""
 
-    def categorize(self, batch: Batch) -> tuple[Ints, Sequence[str]]:
-        lasts = np.flatnonzero(stops(batch) | np.roll(np.isin(batch.codes, CLAUSE_ENDS, kind="table"), -1))
-        codes, indices = np.unique(batch.codes[lasts], return_inverse=True)
-        return np.repeat(indices, np.diff(lasts, prepend=-1)), [chr(code) for code in codes.tolist()]
+    def value(self, character: str) -> str:
+        return character
+
+    def characters(self, batch: Batch) -> Codes:
+        last = stops(batch)
+        last[:-1] |= _ENDS_CLAUSE.take(batch.codes[1:], mode="clip")
+        lasts = np.flatnonzero(last)
+        return np.repeat(batch.codes[lasts], np.diff(lasts, prepend=-1))
 
 
 def stops(batch: Batch) -> NDArray[np.bool_]:
     """Where a clause or a note ends."""
-    found = np.isin(batch.codes, CLAUSE_ENDS, kind="table")
+    found = _ENDS_CLAUSE.take(batch.codes, mode="clip")
     found[batch.offsets[batch.offsets > 0] - 1] = True
     return found
 

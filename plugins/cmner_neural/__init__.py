@@ -28,6 +28,7 @@ class BiGruCrf(Tagger):
 
     name = "bigru-crf"
     encoder = "bigru"
+    PRESETS = presets.GRU
 
 
 class BiLstm(Tagger):

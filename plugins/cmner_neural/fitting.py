@@ -75,7 +75,7 @@ def train(tagger: Tagger, notes: list[Document], dev: Sequence[Document]) -> Net
 def compile_graph(tagger: Tagger, network: Network, dev: Sequence[Document]) -> bytes:
     """The graph that a CPU tags with: int8 where that is asked for and the dev notes show that it does no harm."""
     graph = torch_backend.export(network)
-    if not (getattr(tagger.options, "int8", False) and dev):
+    if not (tagger.options.int8 and dev):
         return graph
     small = torch_backend.quantize(graph)
     before = max(epoch["f1"] for epoch in tagger.details["history"])

@@ -39,6 +39,7 @@ class NeuralOptions:
     clip: Positive = option(5.0, "The largest gradient norm.")
     averaging: Share = option(0.995, "Decay of the running average of the weights; 0 for none.")
     copies: Annotated[int, Meta(ge=0, le=100)] = option(3, "Copies of each note, entities substituted, to draw from.")
+    int8: bool = option(True, "Tag with int8 weights on a CPU, unless that costs over 0.3 of dev F1.")
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = option(0, "The same seed, data and machine repeat a run.")
 
 
@@ -52,4 +53,3 @@ class BertOptions(NeuralOptions):
     encoder: str = option("google-bert/bert-base-chinese", "A BERT-like model's hub name or local folder.")
     layers: SizeOrNone = option(0, "Use only the encoder's first layers; 0 for all.")
     encoder_rate: Positive = option(5e-5, "The encoder's learning rate.")
-    int8: bool = option(True, "Tag with int8 weights on a CPU, unless that costs over 0.3 of dev F1.")

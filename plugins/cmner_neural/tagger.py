@@ -35,7 +35,7 @@ class Tagger(Recognizer):
     encoder: ClassVar[str] = "bilstm"
     crf: ClassVar[bool] = True
     PRESETS: ClassVar[presets.Presets] = presets.RECURRENT
-    BATCH_SIZE = 32
+    BATCH_SIZE = 16
 
     @classmethod
     def configure(cls, values: Mapping[str, Any], device: str = "auto") -> Any:
@@ -102,14 +102,15 @@ class Tagger(Recognizer):
 
             network = fitting.restore(self)
             self._forward = torch_backend.forward_of(network.to(torch_backend.choose_device(self.device)))
-            self._batch_size = 4 * self.BATCH_SIZE
+            self._batch_size = 8 * self.BATCH_SIZE
         else:
             self._require(("onnxruntime",), "onnx")
             from cmner_neural import onnx_backend
 
             self._forward = onnx_backend.forward_of(files[GRAPH])
             # int8 scales a whole batch alike, so a note's result would depend on the others. BERT is no slower singly.
-            self._batch_size = 1 if CONFIG in files else self.BATCH_SIZE
+            singly = CONFIG in files or self.details.get("int8", {}).get("used")
+            self._batch_size = 1 if singly else self.BATCH_SIZE
 
     def _require(self, modules: Sequence[str], extra: str) -> None:
         if not all(map(find_spec, modules)):
