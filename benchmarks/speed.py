@@ -109,7 +109,7 @@ def bilstm(corpus, folder, recipe="bilstm-crf", every=1):
 
 
 def bert(corpus, folder):
-    bilstm(corpus, folder, "bert-bilstm-crf preset=fast")
+    bilstm(corpus, folder, "bert-bilstm-crf preset=fast", every=3)
 
 
 def dictionary(corpus, folder):

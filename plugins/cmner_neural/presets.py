@@ -18,7 +18,15 @@ RECURRENT: Presets = {
 # ONNX Runtime has no int8 GRU.
 GRU: Presets = {name: preset | {"int8": False} for name, preset in RECURRENT.items()}
 
-_BERT = {"length": 128, "batch_size": 8, "dropout": 0.2, "unknown": 0.0, "rate": 0.003, "averaging": 0.98, "copies": 0}
+_BERT: dict[str, Any] = {
+    "length": 128,
+    "batch_size": 8,
+    "dropout": 0.2,
+    "unknown": 0.0,
+    "rate": 0.003,
+    "averaging": 0.98,
+    "copies": 0,
+}
 _BERT |= {"min_steps": 500, "features": ("shape", "lexicon", "ending"), "hidden": 128}
 _PITUITARY_BERT = {"length": 128, "epochs": 40, "patience": 40, "batch_size": 32, "clip": 0.5}
 
