@@ -131,7 +131,7 @@ def measure(port, varied, count, connections):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--requests", type=int, default=100_000, help="for each server (default: %(default)s)")
+    parser.add_argument("--requests", type=int, default=100_000, help="default: %(default)s; the baseline gets a tenth")
     parser.add_argument("--connections", type=int, default=16)
     parser.add_argument("--model", help="a saved model (default: the bundled one)")
     parser.add_argument("--serve-baseline", action="store_true", help=argparse.SUPPRESS)
@@ -149,9 +149,9 @@ def main():
     print(f"{options.requests:,} requests of {NOTE_LENGTH} characters on {options.connections} connections\n")
     print(f"| Server | Requests/s | p50, ms | p99, ms | Errors | One note alone, ms | Notes/s, {BATCH} a request |")
     print("|---|---|---|---|---|---|---|")
-    for name, command in servers.items():
+    for (name, command), count in zip(servers.items(), (options.requests, max(options.requests // 10, 2)), strict=True):
         with started(*command, *model) as port:
-            print(f"| {name} | {measure(port, varied, options.requests, options.connections)} |", flush=True)
+            print(f"| {name} | {measure(port, varied, count, options.connections)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from cmner.folding import Codes, code_points, fold_codes, from_code_points
 
 Ints = NDArray[np.int64]
 
-BATCH_CHARACTERS = 32_000
+# Larger batches make arrays that the allocator hands back to the system, to be faulted in again for the next.
+BATCH_CHARACTERS = 16_000
 BATCH_NOTES = 2_000
 
 
