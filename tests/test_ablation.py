@@ -58,7 +58,7 @@ def test_folds_keep_patients_whole_and_a_constant_feature_is_not_trained(tmp_pat
 
 def test_a_run_takes_its_columns_from_the_one_extraction(splits, tmp_path, monkeypatch):
     columns, _, _ = ablation._extract(["radical"], cmner.Batch(splits[0] + splits[1]))
-    monkeypatch.setattr(registry.extractor("radical"), "categorize", None)
+    monkeypatch.setattr(registry.extractor("radical"), "encode", None)
     row = ablation.Row("row", "crf", QUICK | {"features": "radical"}, ("radical",))
     ablation._run(row, ablation.Fold(splits[0], [], splits[1]), columns, "cpu", tmp_path / "outcome.json")
     ablation.extracted.set(None)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+import msgspec
+
 from cmner.document import Document, Entity
 from cmner.errors import CmnerError
 from cmner.sources import Source, documents_of
@@ -15,8 +17,7 @@ from cmner.sources import Source, documents_of
 Span = tuple[int, int]
 
 
-@dataclass(frozen=True)
-class Score:
+class Score(msgspec.Struct, frozen=True, gc=False):
     """One count of matches serves both precision and recall."""
 
     matched: int = 0
@@ -42,8 +43,7 @@ class Score:
         return {key: getattr(self, key) for key in ("precision", "recall", "f1", "matched", "predicted", "gold")}
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(msgspec.Struct, frozen=True, gc=False):
     strict: Score = Score()
     relaxed: Score = Score()
 
@@ -115,13 +115,15 @@ def score_note(gold: Iterable[Entity], predicted: Iterable[Entity]) -> dict[str,
     for side, entities in enumerate((gold, predicted)):
         for entity in entities:
             spans[entity.label][side].append((entity.start, entity.end))
-    return {
-        label: Scores(
-            Score((Counter(expected) & Counter(found)).total(), len(found), len(expected)),
-            Score(len(overlap_pairs(expected, found)), len(found), len(expected)),
-        )
-        for label, (expected, found) in spans.items()
-    }
+    return {label: _score_spans(expected, found) for label, (expected, found) in spans.items()}
+
+
+def _score_spans(gold: list[Span], predicted: list[Span]) -> Scores:
+    if gold == predicted or not gold or not predicted:  # most labels of most notes, and nothing to match
+        strict = relaxed = min(len(gold), len(predicted))
+    else:
+        strict, relaxed = (Counter(gold) & Counter(predicted)).total(), len(overlap_pairs(gold, predicted))
+    return Scores(Score(strict, len(predicted), len(gold)), Score(relaxed, len(predicted), len(gold)))
 
 
 def overlap_pairs(gold: Sequence[Span], predicted: Sequence[Span]) -> list[tuple[int, int]]:
