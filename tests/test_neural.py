@@ -17,7 +17,7 @@ from cmner_neural import fitting, loop, pieces, pretrained, tagger, torch_backen
 from cmner_neural.loss import CrfLoss
 
 SMALL = {"embedding": 16, "hidden": 16, "bigrams": 4, "features": "shape", "copies": 0, "dropout": 0.1, "rate": 0.02}
-SMALL |= {"epochs": 5, "batch_size": 8}
+SMALL |= {"epochs": 8, "batch_size": 8, "unknown": 0.0}
 NAMES = "bilstm-crf", "bert-bilstm-crf", "bigru-crf", "bilstm", "cnn-lstm", "w2v-bilstm-crf"
 LETTERS = "甲乙丙丁戊己庚辛"
 
