@@ -16,13 +16,14 @@ import pytest
 
 import cmner
 from cmner import CmnerError, CmnerWarning
+from cmner.batch import BATCH_CHARACTERS
 from cmner.formats.writer import FORMATS
 from cmner.model import Model
 from cmner.scale import engines, job, workspace
 from cmner.scale.recipe import Recipe
 
 MARKER = "密语QZX"
-TEXT = "无恶心，有头痛。" + MARKER + "一般情况可，" * 600  # nine of these make a chunk
+TEXT = "无恶心，有头痛。" + MARKER + "一般情况可，" * (BATCH_CHARACTERS // 53)  # nine of these make a chunk
 
 
 def lines(count, first=0):
