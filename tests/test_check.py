@@ -1,7 +1,8 @@
 import json
 
 from cmner import Document, Entity, write
-from cmner.checking import Counts, Place, check, leaks
+from cmner.checking import Place, check, leaks
+from cmner.counting import Counts
 from cmner_cli.scores import by_name
 
 

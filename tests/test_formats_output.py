@@ -12,7 +12,7 @@ import openpyxl
 import pytest
 
 from cmner import CmnerError, CmnerWarning, Document, Entity, read, write
-from cmner.formats import jsonl, tables
+from cmner.formats import jsonl, tables, workbook
 from cmner.formats.tables import write_table
 
 pytestmark = pytest.mark.filterwarnings("error::cmner.errors.CmnerWarning")
@@ -83,6 +83,7 @@ def test_text_stays_text(tmp_path):
 
 def test_nothing_is_cut_silently_at_excels_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "EXCEL_ROWS", 3)
+    monkeypatch.setattr(workbook, "EXCEL_ROWS", 3)
     rows = [[1], [2], [3], [4], ["𬌗" * 20_000]]
     with pytest.warns(CmnerWarning) as caught:
         write_table(tmp_path / "a.xlsx", ["n"], rows)

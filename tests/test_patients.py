@@ -3,7 +3,7 @@ import csv
 import openpyxl
 import pytest
 
-import cmner.patients
+import cmner.patients.table
 from cmner import CmnerError, CmnerWarning, Document, Entity, write
 from cmner.patients import patient_table
 
@@ -110,7 +110,7 @@ def test_by_encounter():
 
 
 def test_too_many_columns_for_excel(tmp_path, monkeypatch):
-    monkeypatch.setattr(cmner.patients, "EXCEL_COLUMNS", 3)
+    monkeypatch.setattr(cmner.patients.table, "EXCEL_COLUMNS", 3)
     table = patient_table([note("甲乙", symptom="甲 乙")])
     with pytest.raises(CmnerError, match=r"4 columns.*--min-rows"):
         table.write(tmp_path / "table.xlsx")

@@ -2,12 +2,13 @@
 
 import itertools
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
 
 from cmner import Batch, CmnerWarning, Document, Entity
-from cmner.decoding import Chain, Decoder, Lattice
+from cmner.decoding import UNLIKELY, Chain, Decoder, Lattice
 from cmner.folding import fold
 from cmner.tagging import TagSet, learnable
 
@@ -72,9 +73,11 @@ def test_decoder_agrees_with_enumerating_every_path(scheme, seed):
     chain = Chain(generator.normal(size=(count, count)), generator.normal(size=count), generator.normal(size=count))
     batch = Batch(Document("痛" * size) for size in (4, 0, 1, 3))
     emissions = 2 * generator.normal(size=(8, count)).astype(np.float32)
-    for note, offset, found in zip(batch, batch.offsets, Decoder(tags, chain).decode(batch, emissions), strict=False):
+    decoder = Decoder(tags, chain)
+    answers = decoder.decode(batch, emissions), decoder.propose(batch, emissions)
+    for note, offset, found, proposed in zip(batch, batch.offsets, *answers, strict=False):
         if not note.text:
-            assert found == []
+            assert found == proposed == []
             continue
         weights, keys = [], []
         for path in valid_paths(tags, len(note.text)):
@@ -82,9 +85,12 @@ def test_decoder_agrees_with_enumerating_every_path(scheme, seed):
             weights.append(np.exp(score + chain.start[path[0]] + chain.end[path[-1]]))
             keys.append([(s, e, tags.labels[tags.label_of[path[s]]]) for s, e in zip(*tags.spans(path), strict=True)])
         assert [entity.key for entity in found] == keys[np.argmax(weights)]
-        for entity in found:
-            mass = sum(weight for weight, spans in zip(weights, keys, strict=True) if entity.key in spans)
-            assert entity.score == pytest.approx(mass / sum(weights), abs=1e-4)
+        chances = Counter()
+        for weight, spans in zip(weights, keys, strict=True):
+            chances.update(dict.fromkeys(spans, weight / sum(weights)))
+        assert [entity.score for entity in found] == pytest.approx([chances[e.key] for e in found], abs=1e-4)
+        likely = {key: chance for key, chance in chances.items() if chance >= UNLIKELY}
+        assert {entity.key: entity.score for entity in proposed} == pytest.approx(likely, abs=1e-4)
 
 
 @SCHEMES

@@ -1,4 +1,4 @@
-"""A corpus's counts, and the faults in it that make scores misleading."""
+"""Finds the faults in a corpus that make scores misleading."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,24 +6,13 @@ from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
+from cmner.counting import Counts, count, count_by_type, patients_of
 from cmner.document import Document, Entity, outermost
 
 Splits = Mapping[str, Sequence[Document]]
 
 #: The most entities in a row that are compared with a mention marked whole.
 MAX_PARTS = 4
-NO_TYPE = "(no type)"
-
-
-@dataclass(frozen=True)
-class Counts:
-    notes: int
-    patients: int
-    characters: int
-    entities: int
-    #: The entities that a tagger with one tag a character must leave out.
-    overlapping: int
-    labels: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -109,34 +98,10 @@ def check(splits: Splits) -> Findings:
     )
 
 
-def count(notes: Sequence[Document]) -> Counts:
-    labels = Counter(entity.label for note in notes for entity in note.entities)
-    return Counts(
-        notes=len(notes),
-        patients=len(_patients(notes)),
-        characters=sum(len(note.text) for note in notes),
-        entities=labels.total(),
-        overlapping=labels.total() - sum(len(outermost(note.entities)) for note in notes),
-        labels=dict(sorted(labels.items())),
-    )
-
-
-def count_by_type(notes: Sequence[Document]) -> dict[str, Counts]:
-    return {name: count([notes[index] for index in indices]) for name, indices in by_type(notes).items()}
-
-
-def by_type(notes: Sequence[Document]) -> dict[str, list[int]]:
-    """The positions of each type's notes, or nothing where the type doesn't tell notes apart."""
-    positions = defaultdict(list)
-    for index, note in enumerate(notes):
-        positions[note.type or NO_TYPE].append(index)
-    return dict(sorted(positions.items())) if len(positions) > 1 else {}
-
-
 def leaks(splits: Splits) -> list[str]:
     """One sentence, without note text, for each pair of splits that shares notes or patients."""
     texts = {name: {_wording(note) for note in notes} - {""} for name, notes in splits.items()}
-    patients = {name: _patients(notes) for name, notes in splits.items()}
+    patients = {name: patients_of(notes) for name, notes in splits.items()}
     sentences = []
     for first, second in combinations(splits, 2):
         sizes = {"note": len(texts[first] & texts[second]), "patient": len(patients[first] & patients[second])}
@@ -205,10 +170,6 @@ def _duplicate_notes(splits: Splits) -> list[Duplicate]:
 
 def _numbered(splits: Splits) -> Iterator[tuple[str, int, Document]]:
     return ((split, number, note) for split, notes in splits.items() for number, note in enumerate(notes, 1))
-
-
-def _patients(notes: Sequence[Document]) -> set[str]:
-    return {note.patient for note in notes if note.patient}
 
 
 def _wording(note: Document) -> str:

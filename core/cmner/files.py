@@ -1,5 +1,6 @@
 """Writes files and folders that appear whole or not at all."""
 
+import hashlib
 import os
 import shutil
 import stat
@@ -48,6 +49,11 @@ def resumable(folder: Path) -> Iterator[Path]:
             folder.rmdir()
         raise
     shutil.rmtree(folder)
+
+
+def sha256(path: StrPath) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cache_folder() -> Path:

@@ -1,7 +1,7 @@
 """Lets the Python verbs take documents and paths alike."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from cmner.document import Document
 from cmner.files import StrPath
@@ -9,14 +9,16 @@ from cmner.files import StrPath
 Source = StrPath | Iterable[Document | StrPath]
 
 
-def documents_of(source: Source | None, annotated: bool = True) -> list[Document]:
+def stream_of(source: Source | None, annotated: bool = True) -> Iterator[Document]:
     """The notes of a path, of several paths, or of an iterable of documents."""
-    documents: list[Document] = []
     for item in [source] if isinstance(source, str | os.PathLike) else source or ():
         if isinstance(item, Document):
-            documents.append(item)
+            yield item
         else:
             from cmner.formats import read
 
-            documents += read(item, annotated=annotated)
-    return documents
+            yield from read(item, annotated=annotated)
+
+
+def documents_of(source: Source | None, annotated: bool = True) -> list[Document]:
+    return list(stream_of(source, annotated))

@@ -1,6 +1,5 @@
 """The saved-model folder: a JSON manifest and the data files that it has checksums of."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from importlib import resources
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import msgspec
 
 from cmner.errors import CmnerError
-from cmner.files import StrPath, staged
+from cmner.files import StrPath, sha256, staged
 
 MANIFEST = "manifest.json"
 FORMAT = "cmner-model"
@@ -69,7 +68,7 @@ def save(target: StrPath, manifest: Manifest, write_data: Callable[[Path], None]
     with staged(target) as folder:
         folder.mkdir(mode=0o700)  # a model holds fragments of its training notes
         write_data(folder)
-        files = {name: _sha256(folder / name) for name in _files(folder)}
+        files = {name: sha256(folder / name) for name in _files(folder)}
         manifest = msgspec.structs.replace(manifest, format=FORMAT, format_version=FORMAT_VERSION, files=files)
         (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
@@ -85,7 +84,7 @@ def read_manifest(folder: Path) -> Manifest:
     for name, expected in header.files.items():
         if name not in present:
             raise CmnerError(f"{folder} is damaged: {name} is missing")
-        if _sha256(folder / name) != expected:
+        if sha256(folder / name) != expected:
             raise CmnerError(f"{folder} is damaged: {name} is cut short or changed")
     try:
         return msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
@@ -109,8 +108,3 @@ def read_header(folder: Path) -> Header:
 def _files(folder: Path) -> list[str]:
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     return sorted(name for name in names if name != MANIFEST)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

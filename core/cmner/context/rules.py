@@ -1,29 +1,21 @@
-"""Reads rule files, and compiles them into one matcher and the tables that the sweeps index."""
+"""Compiles rule files into one matcher and the tables that the sweeps index."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import get_args
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from cmner.batch import Batch
+from cmner.context import rulefile
+from cmner.context.rulefile import BUNDLED, Assertion, Experiencer, Meaning, RuleFile, Scope, Section
 from cmner.errors import CmnerError, unknown
 from cmner.files import StrPath
 from cmner.folding import fold_all
 from cmner.matching import Matcher, Matches
 
-BUNDLED = Path(__file__).with_name("rules.toml")
-MAX_PHRASES = 100_000
-
-# Weakest first: where a cue before an entity and one after it disagree, the later value here wins.
-Assertion = Literal["present", "possible", "allergy", "hypothetical", "absent"]
-Experiencer = Literal["patient", "family"]
-Scope = Literal["item", "clause", "list", "sentence"]
 VALUES: tuple[str, ...] = get_args(Assertion) + get_args(Experiencer)
 SCOPES: tuple[str, ...] = get_args(Scope)
 
@@ -32,50 +24,6 @@ ROLE, VALUE, STEP, SCOPE, REACH, ENDS = range(6)
 FALSE, FILLER, JOIN, CLOSER, STOP, CUE = range(6)
 # The bits of a phrase's place, which index `Rules.rule_of`.
 OPENS, CLOSES = 1, 2
-
-
-class Meaning(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
-    """What a cue or a section says of the entities under it."""
-
-    assertion: Assertion | None = None
-    experiencer: Experiencer | None = None
-    labels: list[str] = []
-    except_labels: list[str] = []
-
-
-class Cue(Meaning, kw_only=True):
-    phrases: list[str]
-    direction: Literal["forward", "backward"] = "forward"
-    scope: Scope = "clause"
-    reach: Annotated[int, msgspec.Meta(ge=0, le=1000)] = 25
-
-    def __post_init__(self) -> None:
-        if (self.assertion is None) == (self.experiencer is None):
-            raise ValueError("a cue needs either `assertion` or `experiencer`")
-
-
-class Stop(msgspec.Struct, forbid_unknown_fields=True):
-    phrases: list[str]
-    ends: list[Literal[Assertion, Experiencer]] = msgspec.field(default_factory=lambda: list(get_args(Assertion)))
-
-
-class Section(Meaning, kw_only=True):
-    name: str
-    headings: list[str] = []
-    type: str = ""
-    brief: bool = False
-
-
-class RuleFile(msgspec.Struct, forbid_unknown_fields=True):
-    off: list[str] = []
-    false_cues: list[str] = []
-    fillers: list[str] = []
-    joins: list[str] = []
-    closers: list[str] = []
-    words: dict[str, str] = {}
-    stop: list[Stop] = []
-    cue: list[Cue] = []
-    section: list[Section] = []
 
 
 class Rules:
@@ -91,9 +39,9 @@ class Rules:
         self._headings: dict[str, int] = {}
         self._applies: dict[str, NDArray[np.bool_]] = {}
         for path in (BUNDLED, *paths):
-            text = _read(path)
+            text = rulefile.read(path)
             try:
-                self._add(_parse(text))
+                self._add(rulefile.parse(text))
             except CmnerError as error:
                 raise CmnerError(f"{path}: {error}") from None
         texts = list(self._phrases | self._headings)
@@ -189,7 +137,7 @@ class Rules:
         """Every text that the patterns stand for: `|` parts choices, `{}` groups them, `<name>` is a word list."""
         expanded = []
         for pattern in patterns:
-            texts = _choices(re.sub(r"<(\w+)>", self._word_list, pattern))
+            texts = rulefile.choices(re.sub(r"<(\w+)>", self._word_list, pattern))
             if not all(texts):
                 raise CmnerError(f"the pattern {pattern!r} allows an empty phrase")
             expanded += texts
@@ -204,51 +152,6 @@ class Rules:
 @cache
 def bundled_rules() -> Rules:
     return Rules()
-
-
-def _read(path: StrPath) -> str:
-    if path is BUNDLED:  # known to be UTF-8, which spares every start the readers' imports
-        return BUNDLED.read_text("utf-8")
-    from cmner.formats.text import read_text
-
-    return read_text(path)
-
-
-def _parse(text: str) -> RuleFile:
-    try:
-        return msgspec.convert(tomllib.loads(text), RuleFile)
-    except tomllib.TOMLDecodeError as error:
-        raise CmnerError(f"not valid TOML: {error}") from None
-    except msgspec.ValidationError as error:
-        raise CmnerError(f"not a valid rule file: {error}") from None
-
-
-def _choices(pattern: str) -> list[str]:
-    # For each open brace: the choices finished before it, and the beginnings of the one that it is part of.
-    outer: list[tuple[list[str], list[str]]] = []
-    done: list[str] = []
-    current = [""]
-    for piece in re.split(r"([{}])", pattern):
-        if piece == "{":
-            outer.append((done, current))
-            done, current = [], [""]
-        elif piece == "}":
-            if not outer:
-                raise CmnerError(f"the pattern {pattern!r} has a }} with no {{")
-            group = done + current
-            done, current = outer.pop()
-            if len(done) + len(current) * len(group) > MAX_PHRASES:
-                raise CmnerError(f"a pattern stands for more than {MAX_PHRASES:,} phrases")
-            current = [head + tail for head in current for tail in group]
-        elif piece:
-            first, *others = piece.split("|")
-            current = [head + first for head in current]
-            if others:
-                done += current + others[:-1]
-                current = others[-1:]
-    if outer:
-        raise CmnerError(f"the pattern {pattern!r} has a {{ with no }}")
-    return done + current
 
 
 def _spaced(heading: str) -> list[str]:

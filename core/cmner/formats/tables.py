@@ -1,12 +1,11 @@
 """Writes tables as CSV, TSV, Excel or Parquet, so that text stays text and nothing is cut unsaid."""
 
 import csv
-import datetime
 import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from numbers import Integral, Real
 from pathlib import Path
@@ -17,14 +16,11 @@ from cmner.files import StrPath
 from cmner.formats.columns import as_text
 from cmner.formats.folders import as_paths
 from cmner.formats.targets import Inputs, is_stream, output_file
+from cmner.formats.workbook import EXCEL_CELL, EXCEL_ROWS, add_table, open_book
 from cmner.terminal import printable
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet")
-EXCEL_ROWS = 1_048_576
-EXCEL_COLUMNS = 16_384
-EXCEL_CELL = 32_767
 
-_CUT = "…[cut]"
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠](?!\d+(?:\.\d+)?$|$)|=")
 _MANGLED = re.compile(r"0\d+|\d{12,}")
 # Only a cell that starts like this needs a closer look.
@@ -80,8 +76,8 @@ def table_file(path: StrPath | None, format: str, inputs: Inputs = ()) -> Iterat
         raise CmnerError(f"{format} needs a file to go to; name it with -o")
     with output_file(path, inputs) as stream:
         if format == "xlsx":
-            with _workbook(stream) as book:
-                yield lambda table: _write_sheets(book, table)
+            with open_book(stream) as book:
+                yield lambda table: add_table(book, table.name, table.header, table.rows)
         elif format == "parquet":
             yield lambda table: _write_parquet(stream, table)
         else:
@@ -121,70 +117,6 @@ def _write_delimited(stream: IO[bytes], table: Table, delimiter: str, for_excel:
         warn(f"the table has all its {count:,} rows, but Excel opens only {EXCEL_ROWS:,}; .xlsx goes on in more sheets")
     if for_excel and long:
         warn(f"cells that are whole in the file, but longer than Excel's {EXCEL_CELL:,} characters: {long:,}")
-
-
-@contextmanager
-def _workbook(stream: IO[bytes]) -> Iterator[Any]:
-    import xlsxwriter
-
-    # Its scratch files hold the rows, so they stay in the private folder that the stream lies in.
-    options = {"constant_memory": True, "tmpdir": str(Path(stream.name).parent), "use_zip64": True}
-    book = xlsxwriter.Workbook(stream, options)
-    book.set_properties({"created": datetime.datetime(2000, 1, 1)})  # so that the same rows give the same bytes
-    try:
-        yield book
-        book.close()
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None  # the OSError, such as a full disk
-    finally:
-        for sheet in book.worksheets():
-            with suppress(OSError):
-                sheet.row_data_fh.close()
-
-
-def _new_sheet(book: Any, table: Table) -> Any:
-    stem = re.sub(r"[\[\]:*?/\\']", "_", table.name)[:25] or "Sheet"
-    taken = {sheet.name.lower() for sheet in book.worksheets()}
-    names = chain([stem], (f"{stem} ({number})" for number in range(2, len(taken) + 2)))
-    sheet = book.add_worksheet(next(name for name in names if name.lower() not in taken))
-    sheet.freeze_panes(1, 0)
-    bold = book.add_format({"bold": True})
-    for index, name in enumerate(table.header):
-        sheet.set_column(index, index, 60 if name == "context" else 14)
-        sheet.write_string(0, index, name, bold)
-    return sheet
-
-
-def _write_sheets(book: Any, table: Table) -> None:
-    if len(table.header) > EXCEL_COLUMNS:
-        raise CmnerError(f"the table has {len(table.header):,} columns, and Excel takes {EXCEL_COLUMNS:,}; use .csv")
-    plain = book.add_format()
-    sheet, line, sheets, cut = _new_sheet(book, table), 0, 1, 0
-    for row in table.rows:
-        if (line := line + 1) == EXCEL_ROWS:
-            sheet, line, sheets = _new_sheet(book, table), 1, sheets + 1
-        for index, cell in enumerate(row):
-            if cell is None:
-                continue
-            if type(cell) is not str:
-                if isinstance(cell, bool):
-                    sheet.write_boolean(line, index, cell)
-                    continue
-                if isinstance(cell, Real) and abs(float(cell)) < 1e15:  # Excel keeps 15 digits
-                    sheet.write_number(line, index, cell)
-                    continue
-                cell = as_text(cell)
-            if len(cell) > EXCEL_CELL // 2 and len(units := cell.encode("utf-16-le")) > 2 * EXCEL_CELL:
-                cell = units[: 2 * (EXCEL_CELL - len(_CUT))].decode("utf-16-le", "ignore") + _CUT
-                cut += 1
-            if cell.startswith("<r>") and cell.endswith("</r>"):  # XlsxWriter would take it for its own XML
-                sheet.write_rich_string(line, index, cell[0], plain, cell[1:])
-            elif cell:
-                sheet.write_string(line, index, cell)
-    if sheets > 1:
-        warn(f"a sheet takes {EXCEL_ROWS:,} rows, so the table runs over {sheets} sheets")
-    if cut:
-        warn(f"cells cut to Excel's {EXCEL_CELL:,} characters and marked {_CUT}: {cut:,}; .csv and .parquet keep all")
 
 
 def _kind(values: Iterable[Any]) -> type:

@@ -8,7 +8,7 @@ from importlib import metadata
 
 import numpy as np
 
-from cmner import checking
+from cmner import counting
 from cmner.document import Document, Entity, checksum
 from cmner.evaluation import Scores, align, score_note
 from cmner.reports.mistakes import KINDS, Outcome, outcomes
@@ -93,8 +93,8 @@ class Analysis:
     models: list[ModelAnalysis]
     features: list[FeatureEffect]
     resampling: Resampling
-    splits: dict[str, checking.Counts]
-    types: dict[str, checking.Counts]
+    splits: dict[str, counting.Counts]
+    types: dict[str, counting.Counts]
     checksums: dict[str, str]
     versions: dict[str, str]
     seed: int
@@ -113,7 +113,7 @@ def analyse(comparison: Comparison, quote: bool = False) -> Analysis:
     resamplers = _resamplers(scores, units, comparison.seed)
     strict = resamplers.get("strict")
     differences = strict.differences([[(0, index)] for index in range(1, len(scores))]) if strict else []
-    types, seen = checking.by_type(test), _seen(comparison)
+    types, seen = counting.by_type(test), _seen(comparison)
     gold, *found = _entity_sets([test, *predictions])
     models = []
     for index, (result, notes) in enumerate(zip(comparison.results, predictions, strict=True)):
@@ -142,8 +142,8 @@ def analyse(comparison: Comparison, quote: bool = False) -> Analysis:
         models=models,
         features=_feature_effects(comparison, strict) if strict else [],
         resampling=Resampling("patients" if any(note.patient for note in test) else "notes", len(set(units))),
-        splits={name: checking.count(notes) for name, notes in splits.items()},
-        types=checking.count_by_type(list(distinct.values())),
+        splits={name: counting.count(notes) for name, notes in splits.items()},
+        types=counting.count_by_type(list(distinct.values())),
         checksums={name: checksum(notes) for name, notes in splits.items()},
         versions={"Python": platform.python_version(), **{name: metadata.version(name) for name in ("cmner", "numpy")}},
         seed=comparison.seed,

@@ -17,7 +17,8 @@ ROW = 24
 MAX_NAME = 300
 INK, GREY, GRID = "#1f2933", "#7b8794", "#e4e7eb"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
+BLUE, GREEN, RED = "#0072b2", "#009e73", "#d55e00"
+COLOURS = BLUE, "#e69f00", GREEN, "#cc79a7", "#56b4e9", RED
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from cmner.checking import Counts
+from cmner.counting import Counts
 from cmner.evaluation import Evaluation, Scores
 from cmner.reports.analysis import Analysis
 from cmner.reports.mistakes import KINDS

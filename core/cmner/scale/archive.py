@@ -15,12 +15,11 @@ import msgspec
 from cmner import progress
 from cmner.document import Document
 from cmner.errors import CmnerError, CmnerWarning, log, warn
-from cmner.files import StrPath, staged
+from cmner.files import StrPath, sha256, staged
 from cmner.formats import read, write
 from cmner.formats.reader import note_files
 from cmner.formats.targets import MARK, Inputs, check_folder
 from cmner.scale.engines import Engine
-from cmner.scale.recipe import digest
 from cmner.scale.tally import Tally
 from cmner.scale.worker import messages
 from cmner.scale.workspace import Workspace, publish
@@ -58,7 +57,7 @@ class ShardTask:
             )
         shard = self.source / os.fsdecode(name)
         try:
-            key = hashlib.sha256(self.fingerprint + digest(shard) + name).hexdigest()
+            key = hashlib.sha256(self.fingerprint + sha256(shard).encode() + name).hexdigest()
         except OSError as error:
             return msgspec.msgpack.encode(Receipt("", Tally(0, 1, [f"{shard}: {error.strerror}"])))
         return msgspec.msgpack.encode(self._earlier(key) or self._extract(model, shard, key))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from cmner import registry, store
-from cmner.files import StrPath
+from cmner.files import StrPath, sha256
 
 if TYPE_CHECKING:
     from cmner.model import Model
@@ -64,7 +64,7 @@ class Recipe:
         for library in sorted(self._libraries()):
             with suppress(metadata.PackageNotFoundError):
                 versions[library] = metadata.version(library)
-        files = [digest(file) for file in (*self._manifests(), *self.files) if Path(file).is_file()]
+        files = [sha256(file) for file in (*self._manifests(), *self.files) if Path(file).is_file()]
         parts = self.plugin, self.settings, bool(self.terms), len(self.rules), self.context, self.device
         return hashlib.sha256(msgspec.json.encode([parts, versions, files, more], enc_hook=str)).digest()
 
@@ -84,8 +84,3 @@ class Recipe:
             with suppress(OSError, msgspec.DecodeError):  # loading says what is wrong
                 names.update(msgspec.json.decode(path.read_bytes(), type=store.Manifest).versions)
         return names
-
-
-def digest(path: StrPath) -> bytes:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()

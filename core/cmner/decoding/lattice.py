@@ -1,51 +1,18 @@
-"""The constrained decoder that every tagger shares: the best valid tags, and a probability for each entity."""
-
-from functools import cached_property
-from typing import NamedTuple
+"""Sums over all of a chain's paths, which give the probabilities of tags and of spans."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cmner.batch import Batch, Ints
-from cmner.document import Entity
+from cmner.batch import Ints
+from cmner.decoding.chain import Chain, Doubles, Edges, Floats
 from cmner.jit import jit
 from cmner.tagging import TagSet
 
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-# A sparse matrix as row bounds, columns and values. Most pairs of tags are forbidden, and so never visited.
-Edges = tuple[NDArray[np.uint32], NDArray[np.uint32], Doubles]
+# The weights of emissions and transitions, the forward and backward sums, and each character's scale.
+Sums = tuple[Floats, Doubles, Doubles, Doubles, Doubles]
 
-FORBIDDEN = -1e30
 # Scores further than this below a character's best count as this far, so that some valid path always has weight.
 FLOOR = -80.0
-
-
-class _Scores(NamedTuple):
-    transitions: Doubles
-    start: Doubles
-    end: Doubles
-
-
-class Chain(_Scores):
-    """The scores of a linear chain apart from its emissions. `transitions[i, j]` is for tag j after tag i."""
-
-    @cached_property
-    def incoming(self) -> Edges:
-        return _edges(self.transitions.T > FORBIDDEN, self.transitions.T)
-
-    @cached_property
-    def weights(self) -> tuple[Doubles, Edges, Edges, Doubles, Doubles]:
-        """The scores' exponentials: the transitions whole, incoming and outgoing, then the start and the end."""
-        transitions, start, end = (np.exp(scores) for scores in self)
-        return transitions, _edges(transitions.T > 0, transitions.T), _edges(transitions > 0, transitions), start, end
-
-    def constrained(self, tags: TagSet) -> "Chain":
-        return Chain(
-            np.where(tags.allowed, self.transitions, FORBIDDEN),
-            np.where(tags.continues, FORBIDDEN, self.start),
-            np.where(tags.may_end, self.end, FORBIDDEN),
-        )
 
 
 class Lattice:
@@ -57,6 +24,7 @@ class Lattice:
         np.exp(self._weights.clip(FLOOR, 0, out=self._weights), out=self._weights)
         self._transitions, incoming, outgoing, start, self._end = chain.weights
         self._alpha, self._beta, self._scale = _sweep(self._weights, offsets, incoming, outgoing, start, self._end)
+        self._sums = self._weights, self._transitions, self._alpha, self._beta, self._scale
 
     def log_partition(self) -> float:
         """Summed over the sequences."""
@@ -74,64 +42,13 @@ class Lattice:
     def span_probabilities(self, path: Ints, starts: Ints, ends: Ints, continues: NDArray[np.bool_]) -> Doubles:
         """How likely each span is to have the path's tags, and to go no further."""
         limits = self._offsets[np.searchsorted(self._offsets, ends)]
-        sweep = self._weights, self._transitions, self._alpha, self._beta, self._scale
-        return _span_probabilities(path, starts, ends, limits, continues, *sweep)
+        return _span_probabilities(path, starts, ends, limits, continues, self._sums)
 
-
-class Decoder:
-    def __init__(self, tags: TagSet, chain: Chain) -> None:
-        self.tags = tags
-        self.chain = chain.constrained(tags)
-
-    def decode(self, batch: Batch, emissions: Floats) -> list[list[Entity]]:
-        path = best_path(self.chain, emissions, batch.offsets)
-        starts, ends = self.tags.spans(path)
-        lattice = Lattice(self.chain, emissions, batch.offsets)
-        scores = lattice.span_probabilities(path, starts, ends, self.tags.continues).clip(0, 1).round(4)
-        labels = map(self.tags.labels.__getitem__, self.tags.label_of[path[starts]].tolist())
-        return batch.entities(starts, ends, labels, scores.tolist())
-
-
-def best_path(chain: Chain, emissions: Floats, offsets: Ints) -> Ints:
-    return _viterbi(emissions, offsets, chain.incoming, chain.start, chain.end)
-
-
-def _edges(possible: NDArray[np.bool_], values: Doubles) -> Edges:
-    bounds = np.append(0, np.cumsum(possible.sum(axis=1)))
-    return bounds.astype(np.uint32), np.nonzero(possible)[1].astype(np.uint32), values[possible]
-
-
-@jit
-def _viterbi(emissions: Floats, offsets: Ints, incoming: Edges, start: Doubles, end: Doubles) -> Ints:
-    size, tags = emissions.shape
-    bounds, sources, scores = incoming
-    path, best = np.zeros(size, np.int64), np.empty((size, tags))
-    for note in range(len(offsets) - 1):
-        first, last = offsets[note], offsets[note + 1] - 1
-        if first > last:
-            continue
-        for j in range(tags):
-            best[first, j] = start[j] + emissions[first, j]
-        for at in range(first + 1, last + 1):
-            before = best[at - 1]
-            for j in range(tags):
-                top = FORBIDDEN
-                for edge in range(bounds[j], bounds[j + 1]):
-                    score = before[sources[edge]] + scores[edge]
-                    top = score if score > top else top
-                best[at, j] = top + emissions[at, j]
-        top = 2 * FORBIDDEN
-        for j in range(tags):
-            if best[last, j] + end[j] > top:
-                top, path[last] = best[last, j] + end[j], j
-        # Finding the one predecessor again is cheaper than recording every tag's on the way forward.
-        for at in range(last - 1, first - 1, -1):
-            top = 2 * FORBIDDEN
-            for edge in range(bounds[path[at + 1]], bounds[path[at + 1] + 1]):
-                score = best[at, sources[edge]] + scores[edge]
-                if score > top:
-                    top, path[at] = score, sources[edge]
-    return path
+    def likely_spans(self, tags: TagSet, least: float) -> tuple[Ints, Ints, Ints, Doubles]:
+        """The start, end, first tag and probability of every span that is at least this likely, by start."""
+        found = _likely_spans(self._offsets, tags.begins, tags.continues, least, self._sums)
+        starts, ends, firsts = found[:, :3].T.astype(np.int64)
+        return starts, ends, firsts, found[:, 3]
 
 
 @jit
@@ -206,17 +123,9 @@ def _pair_counts(weights: Floats, offsets: Ints, alpha: Doubles, beta: Doubles, 
 
 @jit
 def _span_probabilities(
-    path: Ints,
-    starts: Ints,
-    ends: Ints,
-    limits: Ints,
-    continues: NDArray[np.bool_],
-    weights: Floats,
-    transitions: Doubles,
-    alpha: Doubles,
-    beta: Doubles,
-    scale: Doubles,
+    path: Ints, starts: Ints, ends: Ints, limits: Ints, continues: NDArray[np.bool_], sums: Sums
 ) -> Doubles:
+    weights, transitions, alpha, beta, scale = sums
     probabilities = np.empty(len(starts))
     for index in range(len(starts)):
         start, end = starts[index], ends[index]
@@ -231,3 +140,36 @@ def _span_probabilities(
                     after += transitions[path[end - 1], j] * weights[end, j] * beta[end, j] / scale[end]
         probabilities[index] = inside * after
     return probabilities
+
+
+@jit
+def _likely_spans(
+    offsets: Ints, begins: NDArray[np.bool_], continues: NDArray[np.bool_], least: float, sums: Sums
+) -> Doubles:
+    weights, transitions, alpha, beta, scale = sums
+    tags = len(begins)
+    found, inside, ahead = [], np.empty(tags), np.empty(tags)
+    for note in range(len(offsets) - 1):
+        limit = offsets[note + 1]
+        for start in range(offsets[note], limit):
+            for first in range(tags):
+                reach = alpha[start, first] * beta[start, first]
+                if reach < least or not begins[first]:
+                    continue
+                inside[:] = 0.0
+                inside[first] = alpha[start, first]
+                end = start + 1
+                # `reach` is the chance that the entity gets as far as `end`. What doesn't go further ends there.
+                while reach >= least:
+                    further = 0.0
+                    for j in range(tags):
+                        ahead[j] = 0.0
+                        if continues[j] and end < limit:
+                            for i in range(tags):
+                                ahead[j] += inside[i] * transitions[i, j]
+                            ahead[j] *= weights[end, j] / scale[end]
+                            further += ahead[j] * beta[end, j]
+                    if reach - further >= least:
+                        found.append((float(start), float(end), float(first), reach - further))
+                    inside[:], reach, end = ahead, further, end + 1
+    return np.array(found).reshape(-1, 4) if found else np.empty((0, 4))
