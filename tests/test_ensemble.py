@@ -2,9 +2,10 @@ import pytest
 
 import cmner
 from cmner import CmnerError, CmnerWarning, Document, Entity
+from cmner.candidates import candidates
 from cmner.joins import marks_within, split
 from cmner.sample import parse_inline
-from cmner.voting import Rule, candidates
+from cmner.voting import Rule
 
 
 @pytest.fixture
@@ -21,6 +22,11 @@ def texts(model, text):
     return [entity.text for entity in model.extract(text).entities]
 
 
+def decided(proposals, **settings):
+    found = candidates([Document("甲乙丙丁戊", entities=entities) for entities in proposals])
+    return Rule([["a"]] * len(proposals), **settings).decide(found)
+
+
 def dev_notes(marked):
     return [parse_inline(f"第{number}天，{marked}") for number in range(40)]
 
@@ -34,7 +40,34 @@ def test_overlaps_go_to_the_surer_then_the_longer_in_any_order():
     short, long, sure = Entity(0, 2, "a", score=0.6), Entity(0, 4, "a", score=0.6), Entity(3, 5, "a", score=0.9)
     for proposals, expected in ([[short], [long]], [long]), ([[short, sure], [long]], [short, sure]):
         for order in proposals, proposals[::-1]:
-            assert [e.key for e in Rule([["a"], ["a"]]).decide(candidates(order))] == [e.key for e in expected]
+            assert [e.key for e in decided(order)] == [e.key for e in expected]
+
+
+def test_a_span_that_is_everyones_second_choice_can_win():
+    shared = Entity(0, 3, "a", score=0.45)
+    [winner] = decided([[Entity(0, end, "a", score=0.55), shared] for end in (2, 4, 5)], soft=True)
+    assert (winner.key, winner.score) == (shared.key, 0.45)
+    assert not decided([[Entity(0, 2, "a", score=0.6)], []], soft=True)
+
+
+def test_a_taggers_doubts_reach_the_ensemble(member):
+    marked = ["[头痛|s]"] * 3 + ["头痛"] * 7
+    tagger = cmner.train([parse_inline(f"伴{text}。") for text in marked * 4], "crf", features="none")
+    assert texts(tagger, "伴头痛。") == []
+    [entity] = cmner.combine([tagger, member(s="头痛")]).extract("伴头痛。").entities
+    assert entity.score == pytest.approx((0.3 + 1) / 2, abs=0.03)
+
+
+def test_it_learns_to_refuse_a_span_that_leaves_a_bracket_open(member):
+    members = [member(s="头痛（左 咳嗽伴痰 腹痛（右")] * 2
+    model = cmner.combine(members, dev_notes("头痛（左）。[咳嗽伴痰|s]。"))
+    assert texts(model, "今日，腹痛（右）。咳嗽伴痰。") == ["咳嗽伴痰"]
+
+
+def test_dev_notes_in_which_nothing_is_found_leave_a_vote(member):
+    with pytest.warns(CmnerWarning, match="finds anything"):
+        model = cmner.combine([member(s="咳嗽"), member(s="发热")], dev_notes("[头痛|s]"))
+    assert texts(model, "咳嗽，发热") == ["咳嗽", "发热"]
 
 
 def test_it_learns_whom_to_trust_for_each_label(member, tmp_path):

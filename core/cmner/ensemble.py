@@ -8,6 +8,7 @@ import numpy as np
 
 from cmner import joins, store
 from cmner.batch import Batch, batches
+from cmner.candidates import Candidate, candidates
 from cmner.document import Document, Entity
 from cmner.errors import CmnerError, log, warn
 from cmner.evaluation import evaluate
@@ -19,7 +20,7 @@ from cmner.splits import groups
 from cmner.stacking import Stacker
 from cmner.tagging import labels_of
 from cmner.training import describe
-from cmner.voting import Candidate, Rule, candidates
+from cmner.voting import Rule
 
 FOLDS = 5
 # Chosen on the same notes, a smaller gain over the best member is as likely to be luck.
@@ -35,13 +36,13 @@ class Ensemble(Recognizer):
         raise CmnerError("an ensemble is made from models: use `cmner ensemble` or `cmner run --ensemble`")
 
     def predict(self, batch: Batch) -> list[list[Entity]]:
-        weights = self.details.get("weights")
-        rule = Rule([member.labels for member in self.members], weights and Stacker(weights), self.details.get("best"))
-        return [self.settle(rule, found) for found in self.propose(batch)]
+        weights, best, soft = self.details.get("weights"), self.details.get("best"), self.details.get("soft", False)
+        rule = Rule([member.labels for member in self.members], weights and Stacker(weights), best, soft)
+        return [self.settle(rule, found) for found in self.gather(batch, soft)]
 
-    def propose(self, batch: Batch) -> list[list[Candidate]]:
-        answers = zip(*(member.recognize(batch) for member in self.members), strict=True)
-        return [candidates([note.entities for note in notes]) for notes in answers]
+    def gather(self, batch: Batch, soft: bool) -> list[list[Candidate]]:
+        answers = (member.propose(batch) if soft else member.recognize(batch) for member in self.members)
+        return list(map(candidates, zip(*answers, strict=True)))
 
     def settle(self, rule: Rule, found: list[Candidate]) -> list[Entity]:
         return [part for entity in rule.decide(found) for part in joins.split(entity, self.details["kept_whole"])]
@@ -69,7 +70,7 @@ def combine(models: Iterable[Model | StrPath], dev: Source | None = None, device
     kept_whole: dict[str, str] = {}
     for marks in [member.manifest.training.kept_whole for member in members] + [joins.marks_within(notes)]:
         kept_whole |= {label: "".join(sorted({*found, *kept_whole.get(label, "")})) for label, found in marks.items()}
-    ensemble.details = {"method": "vote", "kept_whole": kept_whole}
+    ensemble.details = {"method": "vote", "soft": True, "kept_whole": kept_whole}
     if notes:
         _learn(ensemble, notes)
     ensemble.details["members"] = [member.manifest.plugin for member in ensemble.members]
@@ -98,30 +99,41 @@ def _check(members: list[Model], dev: list[Document] | None) -> None:
 
 def _learn(ensemble: Ensemble, dev: list[Document]) -> None:
     """Sets the method that does best on the dev notes. Learnt weights are scored by cross-validation."""
-    found = [each for batch in batches(dev) for each in ensemble.propose(batch)]
     known, labels = labels_of(dev), [member.labels for member in ensemble.members]
+    answered, proposed = (
+        [found for batch in batches(dev) for found in ensemble.gather(batch, soft)] for soft in (False, True)
+    )
+    pairs = [(at, candidate) for at, found in enumerate(proposed) for candidate in found]
+    if not pairs:
+        warn("none of the models finds anything in the dev notes, so they all get an equal vote")
+        return
+    gold = [{entity.key for entity in note.entities} for note in dev]
+    right = np.array([candidate.entity.key in gold[at] for at, candidate in pairs], np.bool_)
+    evidence = np.array([candidate.evidence for _, candidate in pairs], np.float64)
+    pair_labels = np.array([candidate.entity.label for _, candidate in pairs], object)
+    folds = [group % FOLDS for group in groups(dev)]
+    pair_folds = np.array([folds[at] for at, _ in pairs], np.int64)
 
-    def stacker(chosen: Iterable[int]) -> Stacker:
-        pairs = [(c, gold) for at in chosen for gold in [{e.key for e in dev[at].entities}] for c in found[at]]
-        evidence = np.array([c.evidence for c, _ in pairs]).reshape(len(pairs), 1 + 3 * len(labels))
-        right = np.array([c.entity.key in gold for c, gold in pairs], np.bool_)
-        return Stacker.fit(evidence, [c.entity.label for c, _ in pairs], right, known)
+    def stacker(without: int | None = None) -> Stacker:
+        rows = pair_folds != without
+        return Stacker.fit(evidence[rows], pair_labels[rows], right[rows], known)
 
     def f1(rules: Sequence[Rule]) -> float:
-        answers = ([e for e in ensemble.settle(*pair) if e.label in known] for pair in zip(rules, found, strict=True))
+        each = zip(rules, proposed if rules[0].soft else answered, strict=True)
+        answers = ([entity for entity in ensemble.settle(*pair) if entity.label in known] for pair in each)
         return evaluate(dev, Batch(dev).with_entities(answers)).strict.f1
 
-    folds = [group % FOLDS for group in groups(dev)]
-    by_fold = [Rule(labels, stacker(at for at, own in enumerate(folds) if own != fold)) for fold in range(FOLDS)]
-    scores = {"learnt": f1([by_fold[fold] for fold in folds]), "vote": f1([Rule(labels)] * len(dev))}
+    by_fold = [Rule(labels, stacker(without=fold), soft=True) for fold in range(FOLDS)]
+    scores = {"learnt": f1([by_fold[fold] for fold in folds]), "vote": f1([Rule(labels, soft=True)] * len(dev))}
     alone = [f1([Rule(labels, best=member)] * len(dev)) for member in range(len(labels))]
     method, best = max(scores, key=scores.__getitem__), alone.index(max(alone))
     if scores[method] < alone[best] + MIN_GAIN:
         method, chosen = "best member", ensemble.members[best]
         others = [member for member in ensemble.members if not set(member.labels) <= set(chosen.labels)]
-        ensemble.members, ensemble.details["best"] = [chosen, *others], 0
+        ensemble.members = [chosen, *others]
+        ensemble.details.update(best=0, soft=False)
     elif method == "learnt":
-        ensemble.details["weights"] = stacker(range(len(dev))).weights
+        ensemble.details["weights"] = stacker().weights
     ensemble.details.update(method=method, dev_f1=scores | {"members": alone})
     log.info(
         f"Ensemble on dev: learnt {scores['learnt']:.2%}, vote {scores['vote']:.2%}, "

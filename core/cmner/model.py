@@ -23,12 +23,12 @@ DATA = "data"
 class Model:
     """Get one from `cmner.load` or `cmner.train`."""
 
-    def __init__(self, recognizer: Recognizer, manifest: store.Manifest, fitted: Iterable[str]) -> None:
+    def __init__(self, recognizer: Recognizer, manifest: store.Manifest, fitted: Iterable[str], **use: Any) -> None:
         self.recognizer = recognizer
         self.manifest = manifest
         #: The `Document.digest` of each note that it learnt from.
         self.fitted = frozenset(fitted)
-        self.use()
+        self.use(**use)
 
     @property
     def labels(self) -> list[str]:
@@ -74,7 +74,13 @@ class Model:
 
     def recognize(self, batch: Batch) -> Batch:
         """The recognizer's own answer, checked against the text."""
-        found = self.recognizer.predict(batch)
+        return self._checked(batch, self.recognizer.predict(batch))
+
+    def propose(self, batch: Batch) -> Batch:
+        """Every span that the recognizer gives a chance, likewise."""
+        return self._checked(batch, self.recognizer.propose(batch))
+
+    def _checked(self, batch: Batch, found: list[list[Entity]]) -> Batch:
         if len(found) != len(batch):
             raise CmnerError(f"the plugin {self.manifest.plugin!r} gave {len(found)} results for {len(batch)} notes")
         try:
@@ -112,7 +118,7 @@ def load(
     except (ValueError, KeyError, msgspec.DecodeError) as error:
         raise CmnerError(f"{path} is damaged: its files don't fit its manifest ({type(error).__name__})") from error
     fitted = (path / FITTED).read_text("ascii").split()
-    return Model(recognizer, manifest, fitted).use(terms=terms, context=context, rules=rules)
+    return Model(recognizer, manifest, fitted, terms=terms, context=context, rules=rules)
 
 
 def check_device(device: str) -> str:

@@ -45,6 +45,10 @@ class Recognizer(ABC):
     def predict(self, batch: Batch) -> list[list[Entity]]:
         """The entities of each note. A note's result must not depend on the others, nor on entities it already has."""
 
+    def propose(self, batch: Batch) -> list[list[Entity]]:
+        """For ensembles: also the spans that it passed over, each scored by its probability. They may overlap."""
+        return self.predict(batch)
+
     def save(self, folder: Path) -> None:  # noqa: B027
         """Writes all that `load` needs into an empty folder. No pickles."""
 

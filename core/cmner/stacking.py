@@ -1,6 +1,8 @@
 """Learns, from dev notes, how far to trust a span given which models found it and how sure they were."""
 
 from collections.abc import Sequence
+from operator import mul
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +10,7 @@ from numpy.typing import NDArray
 Doubles = NDArray[np.float64]
 
 SHARED_PENALTY = 1.0
-LABEL_PENALTY = 5.0
+LABEL_PENALTY = 30.0
 NEWTON_STEPS = 15
 
 
@@ -19,9 +21,9 @@ class Stacker:
         self.weights = weights
 
     @classmethod
-    def fit(cls, evidence: Doubles, labels: Sequence[str], right: NDArray[np.bool_], known: list[str]) -> "Stacker":
+    def fit(cls, evidence: Doubles, labels: NDArray[Any], right: NDArray[np.bool_], known: list[str]) -> "Stacker":
         width = evidence.shape[1]
-        rows = [np.flatnonzero(np.array(labels, object) == label) for label in known]
+        rows = [np.flatnonzero(labels == label) for label in known]
         weights = np.zeros((1 + len(known), width))
         penalty = np.repeat([SHARED_PENALTY] + [LABEL_PENALTY] * len(known), width)
         for _ in range(NEWTON_STEPS):
@@ -36,8 +38,9 @@ class Stacker:
         return cls(dict(zip(known, (weights[0] + weights[1:]).round(6).tolist(), strict=True)))
 
     def probability(self, evidence: Sequence[float], label: str) -> float:
-        return float(_sigmoid(np.dot(self.weights[label], evidence)))
+        """Weights that were saved without the last kinds of evidence ignore those."""
+        return float(_sigmoid(sum(map(mul, self.weights[label], evidence))))
 
 
-def _sigmoid(x: Doubles) -> Doubles:
+def _sigmoid(x: Doubles | float) -> Any:
     return 0.5 + 0.5 * np.tanh(x / 2)

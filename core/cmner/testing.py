@@ -37,6 +37,7 @@ def check_recognizer(name: str, notes: Sequence[Document] | None = None, **setti
     together = list(model.recognize(Batch(probes)))  # this checks each span against its text
     found = [entity for note in together for entity in note.entities]
     _require(bool(found), "it finds nothing, even in its training notes")
+    found += [entity for note in model.propose(Batch(probes)) for entity in note.entities]
     _require(all(entity.score is None or 0 <= entity.score <= 1 for entity in found), "a score is not within 0 to 1")
     _require({entity.label for entity in found} <= set(model.labels), "it gives a label that is not in `labels`")
     _require(not model.recognize(Batch()), "an empty batch has results")

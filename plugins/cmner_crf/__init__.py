@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from cmner import Batch, Document, Entity, Recognizer, option
-from cmner.decoding import Decoder
+from cmner.decoding import Decoder, Floats
 from cmner.features import Columns
 from cmner.substitution import with_copies
 from cmner.tagging import Scheme, TagSet, labels_of, learnable
@@ -67,8 +67,10 @@ class Crf(Recognizer):
         self._use(suite.train(keys, self._tags.encode(batch), offsets, len(self._tags), parameters))
 
     def predict(self, batch: Batch) -> list[list[Entity]]:
-        keys = self._template.expand(self._columns.encode(batch), batch.offsets)
-        return self._decoder.decode(batch, self._weights.emissions(keys))
+        return self._decoder.decode(batch, self._emissions(batch))
+
+    def propose(self, batch: Batch) -> list[list[Entity]]:
+        return self._decoder.propose(batch, self._emissions(batch))
 
     def save(self, folder: Path) -> None:
         (folder / TEMPLATE).write_bytes(self._source.encode())
@@ -79,6 +81,9 @@ class Crf(Recognizer):
         self._prepare((folder / TEMPLATE).read_text("utf-8"))
         self._columns.load(folder)
         self._use(Weights.load(folder / WEIGHTS))
+
+    def _emissions(self, batch: Batch) -> Floats:
+        return self._weights.emissions(self._template.expand(self._columns.encode(batch), batch.offsets))
 
     def _prepare(self, source: str) -> None:
         self._source = source

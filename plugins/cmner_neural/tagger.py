@@ -9,13 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cmner import Batch, Document, Entity, Recognizer
-from cmner.decoding import Chain, Decoder
+from cmner.decoding import Chain, Decoder, Floats
 from cmner.errors import missing_extra, unknown
 from cmner.tagging import TagSet, labels_of, learnable
 from cmner_neural import presets
 from cmner_neural.inputs import Inputs
 from cmner_neural.options import NeuralOptions
-from cmner_neural.pieces import Forward
 
 WEIGHTS = "weights.safetensors"
 GRAPH = "network.onnx"
@@ -69,11 +68,11 @@ class Tagger(Recognizer):
         self._start(files)
 
     def predict(self, batch: Batch) -> list[list[Entity]]:
-        return self.tag(self._forward, self._chain, self._batch_size, batch)
-
-    def tag(self, forward: Forward, chain: Chain, batch_size: int, batch: Batch) -> list[list[Entity]]:
         # Each note is decoded whole, so an entity may run across a cut.
-        return Decoder(self.tags, chain).decode(batch, self.inputs.score(forward, batch, len(self.tags), batch_size))
+        return self._decoder.decode(batch, self._emissions(batch))
+
+    def propose(self, batch: Batch) -> list[list[Entity]]:
+        return self._decoder.propose(batch, self._emissions(batch))
 
     def save(self, folder: Path) -> None:
         for name, content in self.files.items():
@@ -90,12 +89,16 @@ class Tagger(Recognizer):
             {name: (folder / name).read_bytes() for name in (WEIGHTS, GRAPH, CONFIG) if (folder / name).exists()}
         )
 
+    def _emissions(self, batch: Batch) -> Floats:
+        return self.inputs.score(self._forward, batch, len(self.tags), self._batch_size)
+
     def _prepare(self) -> None:
         self.tags = TagSet(self.labels, self.options.scheme)
         self.inputs = Inputs(self.options)
 
     def _start(self, files: dict[str, bytes]) -> None:
         self.files = files
+        self._decoder = Decoder(self.tags, self._chain)
         if wants_gpu(self.device):
             self._require(TO_TRAIN, "neural")
             from cmner_neural import fitting, torch_backend
