@@ -1,6 +1,7 @@
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from cmner import Batch, CmnerError, CmnerWarning, Document, registry, testing
 from cmner.files import cache_folder
 from cmner.sample import parse_inline
 from cmner.tagging import TagSet
-from cmner_neural import fitting, loop, pieces, pretrained, tagger, torch_backend
+from cmner_neural import fitting, loop, network, pieces, pretrained, tagger, torch_backend
 from cmner_neural.loss import CrfLoss
 
 SMALL = {"embedding": 16, "hidden": 16, "bigrams": 4, "features": "shape", "copies": 0, "dropout": 0.1, "rate": 0.02}
@@ -69,6 +70,27 @@ def test_each_architecture_learns_and_conforms(name, tiny_bert, cases):
     assert len(model.manifest.details["history"]) == SMALL["epochs"]
     for note in cmner.read(cases / "offsets.jsonl"):
         assert model.extract(note.text + "。口服甲乙治疗。").entities[-1].start == len(note.text) + 3
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_only_training_uses_bfloat16(bert_model, bfloat16, monkeypatch):
+    monkeypatch.setattr(network, "BFLOAT16", bfloat16)
+    restored, seen = fitting.restore(bert_model.recognizer), []
+    restored.bert.encoder.layer[0].output.dense.register_forward_hook(lambda *call: seen.append(call[-1].dtype))
+    for training in True, False:
+        emissions = restored.train(training)(torch.zeros((1, 5, len(restored.tables)), dtype=int), torch.tensor([5]))
+        assert emissions.dtype == torch.float32
+    assert seen == [torch.bfloat16 if bfloat16 else torch.float32, torch.float32]
+
+
+def test_lower_layers_get_lower_rates(bert_model):
+    restored = fitting.restore(bert_model.recognizer)
+    options = replace(bert_model.recognizer.options, rate=1, encoder_rate=0.5, layer_decay=0.5)
+    rates = {id(parameter): rate for rate, group in loop.by_rate(restored, options).items() for parameter in group}
+    lower, upper = (layer.output.dense.weight for layer in restored.bert.encoder.layer)
+    chosen = restored.characters, lower, upper, restored.transitions
+    assert [rates[id(parameter)] for parameter in chosen] == [0.125, 0.25, 0.5, 1]
+    assert len(rates) == len(list(restored.parameters()))
 
 
 @pytest.mark.parametrize("scheme", ["bio", "bioes"])

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import safetensors.torch
@@ -11,14 +10,14 @@ import torch
 
 from cmner import Batch, Document, evaluate
 from cmner.batch import batches
-from cmner.decoding import Chain
+from cmner.decoding import Chain, Decoder
 from cmner.document import checksum
 from cmner.errors import log, warn
 from cmner.files import cache_folder, resumable
 from cmner.substitution import with_copies
 from cmner_neural import onnx_backend, pieces, pretrained, torch_backend
-from cmner_neural.loop import Examples, Loop
-from cmner_neural.network import Network
+from cmner_neural.loop import CHECKPOINT_FORMAT, Examples, Loop
+from cmner_neural.network import BFLOAT16, Network
 from cmner_neural.options import BertOptions, W2vOptions
 from cmner_neural.tagger import CONFIG, WEIGHTS, Tagger
 
@@ -44,6 +43,8 @@ def train(tagger: Tagger, notes: list[Document], dev: Sequence[Document]) -> Net
     start = None
     if isinstance(options, BertOptions):
         start = pretrained.from_bert(options, Batch(notes))
+        if device == "cpu" and BFLOAT16:
+            start.bert.set_attn_implementation("eager")  # the fused kernel's backward pass is slow in bfloat16
     elif isinstance(options, W2vOptions):
         start = pretrained.from_word2vec(options, Batch(notes))
     batch = Batch(with_copies(notes, options.copies, options.seed))
@@ -55,7 +56,7 @@ def train(tagger: Tagger, notes: list[Document], dev: Sequence[Document]) -> Net
         network.characters.data.copy_(start.vectors)
 
     # A checkpoint serves only the run that has the same settings, notes and starting vectors.
-    identity = hashlib.sha256(repr((tagger.name, options, checksum(notes), checksum(dev))).encode())
+    identity = hashlib.sha256(repr((CHECKPOINT_FORMAT, tagger.name, options, checksum(notes), checksum(dev))).encode())
     identity.update(ids.tobytes() + network.characters.detach().numpy().tobytes())
 
     def dev_f1(current: Network) -> float:
@@ -87,5 +88,9 @@ def compile_graph(tagger: Tagger, network: Network, dev: Sequence[Document]) -> 
 
 
 def _f1(tagger: Tagger, forward: pieces.Forward, chain: Chain, batch_size: int, dev: Sequence[Document]) -> float:
-    tag = partial(tagger.tag, forward, chain, batch_size)
-    return evaluate(dev, [note for batch in batches(dev) for note in batch.with_entities(tag(batch))]).strict.f1
+    decoder = Decoder(tagger.tags, chain)
+    found: list[Document] = []
+    for batch in batches(dev):
+        emissions = tagger.inputs.score(forward, batch, len(tagger.tags), batch_size)
+        found += batch.with_entities(decoder.decode(batch, emissions))
+    return evaluate(dev, found).strict.f1

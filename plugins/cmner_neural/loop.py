@@ -3,7 +3,9 @@
 import copy
 import math
 import random
+import re
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,9 +21,10 @@ from cmner.files import staged
 from cmner.tagging import TagSet
 from cmner_neural.loss import CrfLoss
 from cmner_neural.network import Network
-from cmner_neural.options import NeuralOptions
+from cmner_neural.options import BertOptions, NeuralOptions
 from cmner_neural.pieces import Piece, pad
 
+CHECKPOINT_FORMAT = 2
 CHECKPOINT_SECONDS = 180
 MAX_STRETCH = 5
 WARM_UP = 0.06
@@ -44,6 +47,19 @@ class Examples:
         return batches
 
 
+def by_rate(network: Network, options: NeuralOptions) -> dict[float, list[torch.nn.Parameter]]:
+    """The parameters at each peak rate. An encoder's lower layers know the most general things, and move least."""
+    groups = defaultdict(list)
+    for name, parameter in network.named_parameters():
+        rate = options.rate
+        if isinstance(options, BertOptions) and (name.startswith("bert.") or parameter is network.characters):
+            layer = re.search(r"\.layers?\.(\d+)\.", name)
+            above = network.bert.config.num_hidden_layers - (int(layer[1]) + 1 if layer else 0)
+            rate = options.encoder_rate * options.layer_decay**above
+        groups[rate].append(parameter)
+    return groups
+
+
 class Loop:
     """Trains a network, and leaves it with the weights of its best epoch. Checkpoints hold tensors, and no text."""
 
@@ -51,11 +67,7 @@ class Loop:
         self.network, self.options, self.examples, self.tags, self.crf = network, options, examples, tags, crf
         self.device = network.start.device
         self.averaged = copy.deepcopy(network) if options.averaging else network
-        encoder = [*network.bert.parameters(), network.characters] if network.bert else []
-        groups = [
-            {"params": [p for p in network.parameters() if not any(p is e for e in encoder)], "peak": options.rate},
-            {"params": encoder, "peak": getattr(options, "encoder_rate", 0.0)},
-        ]
+        groups = [{"params": group, "peak": rate} for rate, group in by_rate(network, options).items()]
         self.optimizer = torch.optim.Adam(groups, fused=self.device.type != "mps")
         self.scaler = torch.GradScaler("cuda", enabled=self.device.type == "cuda")
         self.part_size = options.batch_size

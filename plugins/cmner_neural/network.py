@@ -9,6 +9,9 @@ from cmner.decoding import Chain
 from cmner_neural.options import NeuralOptions
 from cmner_neural.pieces import UNKNOWN
 
+# A processor with bfloat16 instructions trains an encoder nearly three times as fast in them; any other, far slower.
+BFLOAT16 = hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
 
 class Bidirectional(nn.Module):
     """Two one-way layers. Mirroring each piece within its length keeps padding out, and is faster than packing."""
@@ -77,7 +80,8 @@ class Network(nn.Module):
         if self.bert:
             # An exported BERT gets one piece at a time, so it has no padding to mask.
             mask = None if torch.jit.is_tracing() else inside  # type: ignore[attr-defined, no-untyped-call]
-            vectors[0] = self.bert(inputs_embeds=vectors[0], attention_mask=mask).last_hidden_state
+            with torch.autocast("cpu", enabled=self.training and BFLOAT16):
+                vectors[0] = self.bert(inputs_embeds=vectors[0], attention_mask=mask).last_hidden_state
         states = self.encoder(self.dropout(torch.cat(vectors, dim=2)), inside)
         emissions: Tensor = self.emissions(self.dropout(states))
         return emissions

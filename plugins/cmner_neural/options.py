@@ -52,4 +52,5 @@ class W2vOptions(NeuralOptions):
 class BertOptions(NeuralOptions):
     encoder: str = option("google-bert/bert-base-chinese", "A BERT-like model's hub name or local folder.")
     layers: SizeOrNone = option(0, "Use only the encoder's first layers; 0 for all.")
-    encoder_rate: Positive = option(5e-5, "The encoder's learning rate.")
+    encoder_rate: Positive = option(5e-5, "The learning rate of the encoder's last layer.")
+    layer_decay: Annotated[float, Meta(gt=0, le=1)] = option(1.0, "Each encoder layer's rate, over the next one's.")

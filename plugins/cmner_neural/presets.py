@@ -32,7 +32,7 @@ _PITUITARY_BERT = {"length": 128, "epochs": 40, "patience": 40, "batch_size": 32
 
 BERT: Presets = {
     "fast": _BERT | {"layers": 6, "epochs": 2, "encoder_rate": 1e-4},
-    "best": _BERT | {"layers": 0, "epochs": 4, "encoder_rate": 5e-5},
+    "best": _BERT | {"layers": 0, "epochs": 3, "encoder_rate": 1e-4, "layer_decay": 0.9},
     "pituitary": _PITUITARY | _PITUITARY_BERT | {"rate": 1e-5, "encoder_rate": 1e-5},
     "ccks": _CCKS | {"length": 128, "encoder_rate": 2e-5},
 }
