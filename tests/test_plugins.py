@@ -41,6 +41,11 @@ def test_listing_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
+def test_radicals_need_only_xmnlps_table(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xmnlp", None)  # its import fails beside a newer tokenizers
+    assert registry.extractor("radical")().extract(cmner.Document("痛肝a")) == ["疒", "月", "N"]
+
+
 @pytest.fixture(scope="module")
 def with_example(tmp_path_factory):
     """An environment in which the example is really installed, beside a plugin that is broken."""

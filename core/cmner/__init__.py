@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cmner.scale import extract_files as extract_files
     from cmner.training import train as train
 
-# ONNX Runtime, which xmnlp imports too, reports to its makers from the moment of import unless this is set.
+# ONNX Runtime reports to its makers from the moment of import unless this is set.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 

@@ -1,11 +1,12 @@
 """Features of a character on its own."""
 
-import contextlib
-import io
+import bz2
+import pickle
 import sys
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Sequence
+from importlib import metadata
 
 import numpy as np
 
@@ -43,14 +44,12 @@ class Radical(CharacterExtractor):
 
     def __init__(self) -> None:
         super().__init__()
-        with contextlib.redirect_stdout(io.StringIO()):  # xmnlp prints as it loads, which would spoil the results
-            import xmnlp
-
-            xmnlp.radical("疒")
-        self._radical = xmnlp.radical
+        # Its table, as importing xmnlp loads a model runtime and fails beside tokenizers 1.0.
+        table = metadata.distribution("xmnlp").locate_file("xmnlp/radical/radical.pickle")
+        self._radicals: dict[str, str] = pickle.loads(bz2.decompress(table.read_bytes()))["dictionary"]
 
     def value(self, character: str) -> str:
-        return self._radical(character)[0] or "N"
+        return self._radicals.get(character) or "N"
 
 
 class Shape(CharacterExtractor):
