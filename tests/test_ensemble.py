@@ -50,12 +50,17 @@ def test_a_span_that_is_everyones_second_choice_can_win():
     assert not decided([[Entity(0, 2, "a", score=0.6)], []], soft=True)
 
 
+def test_a_match_with_no_score_yields_only_to_a_sure_tagger():
+    for score, end in (0.98, 4), (0.7, 2):
+        assert [e.end for e in decided([[Entity(0, 2, "a")], [Entity(0, 4, "a", score=score)]], soft=True)] == [end]
+
+
 def test_a_taggers_doubts_reach_the_ensemble(member):
     marked = ["[头痛|s]"] * 3 + ["头痛"] * 7
     tagger = cmner.train([parse_inline(f"伴{text}。") for text in marked * 4], "crf", features="none")
     assert texts(tagger, "伴头痛。") == []
     [entity] = cmner.combine([tagger, member(s="头痛")]).extract("伴头痛。").entities
-    assert entity.score == pytest.approx((0.3 + 1) / 2, abs=0.03)
+    assert entity.score == pytest.approx((0.3 + 0.9) / 2, abs=0.03)
 
 
 def test_it_learns_to_refuse_a_span_that_leaves_a_bracket_open(member):

@@ -15,28 +15,29 @@ class Candidate(NamedTuple):
     """A span, the score of each member that found it, and what the stacker weighs."""
 
     entity: Entity
-    scores: dict[int, float]
+    scores: dict[int, float | None]
     #: Saved weights follow this order, so a new kind goes at the end.
     evidence: list[float]
 
 
 def candidates(answers: Sequence[Document]) -> list[Candidate]:
-    """`answers` has each member's copy of the note. An entity with no score counts as certain."""
+    """`answers` has each member's copy of the note."""
     entities: dict[tuple[int, int, str], Entity] = {}
-    scores: dict[tuple[int, int, str], dict[int, float]] = defaultdict(dict)
+    scores: dict[tuple[int, int, str], dict[int, float | None]] = defaultdict(dict)
     for member, note in enumerate(answers):
         for entity in note.entities:
             key = entity.key
             if key not in entities or entity.name or entity.code:
                 entities[key] = entity
-            scores[key][member] = 1.0 if entity.score is None else entity.score
+            scores[key][member] = entity.score
     covered = [{at for entity in note.entities for at in range(entity.start, entity.end)} for note in answers]
     found = []
     for key, entity in entities.items():
         evidence = [1.0]
         for member, taken in enumerate(covered):
             if member in scores[key]:
-                sure = min(max(scores[key][member], 0.02), 0.995)
+                score = scores[key][member]
+                sure = min(max(1.0 if score is None else score, 0.02), 0.995)
                 evidence += [1.0, math.log(sure / (1 - sure)) / 2, 0.0]
             else:  # a rival span says more against it than silence does
                 evidence += [0.0, 0.0, float(not taken.isdisjoint(range(entity.start, entity.end)))]

@@ -10,6 +10,8 @@ from cmner.stacking import Stacker
 
 # The best cut-off for F1 is half the F1 that can be reached, so a little under one half.
 THRESHOLD = 0.43
+# A match with no score yields to a tagger that is sure of another span, and half of the members still carry a vote.
+UNSCORED = 0.9
 
 
 @dataclass
@@ -36,10 +38,11 @@ class Rule:
 
     def _weigh(self, candidate: Candidate) -> tuple[float, float]:
         """Its support, which is 0 if it is refused, and its score."""
-        label, scores = candidate.entity.label, candidate.scores
+        label, unscored = candidate.entity.label, UNSCORED if self.soft else 1.0
         if self.stacker and label in self.stacker.weights:
             probability = self.stacker.probability(candidate.evidence, label)
             return probability * (probability >= THRESHOLD), probability
+        scores = {member: unscored if score is None else score for member, score in candidate.scores.items()}
         voters = {member for member, labels in enumerate(self.labels) if label in labels or not labels} | set(scores)
         if self.best in voters:
             return 2.0 * (self.best in scores), scores.get(self.best, 0.0)
