@@ -28,11 +28,14 @@ _BERT: dict[str, Any] = {
     "copies": 0,
 }
 _BERT |= {"min_steps": 500, "features": ("shape", "lexicon", "ending"), "hidden": 128}
+_BEST = _BERT | {"layers": 0, "epochs": 3, "encoder_rate": 1e-4, "layer_decay": 0.9}
 _PITUITARY_BERT = {"length": 128, "epochs": 40, "patience": 40, "batch_size": 32, "clip": 0.5}
 
 BERT: Presets = {
     "fast": _BERT | {"layers": 6, "epochs": 2, "encoder_rate": 1e-4},
-    "best": _BERT | {"layers": 0, "epochs": 3, "encoder_rate": 1e-4, "layer_decay": 0.9},
+    "best": _BEST,
+    # No better alone, but it errs differently, which an ensemble gains from.
+    "long": _BEST | {"length": 256, "batch_size": 4, "copies": 1, "bigrams": 48},
     "pituitary": _PITUITARY | _PITUITARY_BERT | {"rate": 1e-5, "encoder_rate": 1e-5},
     "ccks": _CCKS | {"length": 128, "encoder_rate": 2e-5},
 }
