@@ -7,6 +7,7 @@ import unicodedata
 from abc import abstractmethod
 from collections.abc import Sequence
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class Radical(CharacterExtractor):
     def __init__(self) -> None:
         super().__init__()
         # Its table, as importing xmnlp loads a model runtime and fails beside tokenizers 1.0.
-        table = metadata.distribution("xmnlp").locate_file("xmnlp/radical/radical.pickle")
+        table = Path(str(metadata.distribution("xmnlp").locate_file("xmnlp/radical/radical.pickle")))
         self._radicals: dict[str, str] = pickle.loads(bz2.decompress(table.read_bytes()))["dictionary"]
 
     def value(self, character: str) -> str:
