@@ -1,3 +1,4 @@
+import logging
 import random
 import subprocess
 import sys
@@ -81,6 +82,13 @@ def test_only_training_uses_bfloat16(bert_model, bfloat16, monkeypatch):
         emissions = restored.train(training)(torch.zeros((1, 5, len(restored.tables)), dtype=int), torch.tensor([5]))
         assert emissions.dtype == torch.float32
     assert seen == [torch.bfloat16 if bfloat16 else torch.float32, torch.float32]
+
+
+def test_quantizing_leaves_logging_as_it_was(bert_model, monkeypatch):
+    graph = torch_backend.export(fitting.restore(bert_model.recognizer))
+    monkeypatch.setattr(logging.root, "handlers", [])
+    torch_backend.quantize(graph)
+    assert (logging.root.handlers, logging.root.manager.disable) == ([], logging.NOTSET)
 
 
 def test_lower_layers_get_lower_rates(bert_model):

@@ -69,8 +69,10 @@ def quantize(graph: bytes) -> bytes:
     """int8 weights, of 7 bits each since 8 overflow on processors without VNNI."""
     from onnxruntime.quantization import quantize_dynamic
 
-    disabled = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # it advises on the root logger
+    # It advises on the root logger, which would also give that a handler and so double every later message.
+    disabled, silent = logging.root.manager.disable, logging.NullHandler()
+    logging.disable(logging.WARNING)
+    logging.root.addHandler(silent)
     try:
         with tempfile.TemporaryDirectory(prefix="cmner-") as folder:
             full, small = Path(folder, "full.onnx"), Path(folder, "int8.onnx")
@@ -79,3 +81,4 @@ def quantize(graph: bytes) -> bytes:
             return small.read_bytes()
     finally:
         logging.disable(disabled)
+        logging.root.removeHandler(silent)
