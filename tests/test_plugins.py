@@ -9,6 +9,7 @@ import pytest
 
 import cmner
 from cmner import registry, testing
+from cmner_features import characters
 
 ROOT = Path(__file__).parents[1]
 
@@ -42,6 +43,7 @@ def test_listing_imports_nothing_heavy():
 
 
 def test_radicals_need_only_xmnlps_table(monkeypatch):
+    characters._radicals.cache_clear()
     monkeypatch.setitem(sys.modules, "xmnlp", None)  # its import fails beside a newer tokenizers
     assert registry.extractor("radical")().extract(cmner.Document("痛肝a")) == ["疒", "月", "N"]
 

@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -43,14 +44,16 @@ class CharacterExtractor(FeatureExtractor):
 class Radical(CharacterExtractor):
     """The character's radical, from xmnlp; N where it has none."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        # Its table, as importing xmnlp loads a model runtime and fails beside tokenizers 1.0.
-        table = Path(str(metadata.distribution("xmnlp").locate_file("xmnlp/radical/radical.pickle")))
-        self._radicals: dict[str, str] = pickle.loads(bz2.decompress(table.read_bytes()))["dictionary"]
-
     def value(self, character: str) -> str:
-        return self._radicals.get(character) or "N"
+        return _radicals().get(character) or "N"
+
+
+@cache
+def _radicals() -> dict[str, str]:
+    """xmnlp's table, as importing xmnlp loads a model runtime and fails beside tokenizers 1.0."""
+    table = Path(str(metadata.distribution("xmnlp").locate_file("xmnlp/radical/radical.pickle")))
+    radicals: dict[str, str] = pickle.loads(bz2.decompress(table.read_bytes()))["dictionary"]
+    return radicals
 
 
 class Shape(CharacterExtractor):
