@@ -38,13 +38,17 @@ class Rule:
 
     def _weigh(self, candidate: Candidate) -> tuple[float, float]:
         """Its support, which is 0 if it is refused, and its score."""
-        label, unscored = candidate.entity.label, UNSCORED if self.soft else 1.0
+        label = candidate.entity.label
         if self.stacker and label in self.stacker.weights:
             probability = self.stacker.probability(candidate.evidence, label)
             return probability * (probability >= THRESHOLD), probability
+        unscored = UNSCORED if self.soft else 1.0
         scores = {member: unscored if score is None else score for member, score in candidate.scores.items()}
         voters = {member for member, labels in enumerate(self.labels) if label in labels or not labels} | set(scores)
         if self.best in voters:
             return 2.0 * (self.best in scores), scores.get(self.best, 0.0)
-        share, mean = len(scores) / len(voters), sum(scores.values()) / len(voters)
-        return mean * (mean >= THRESHOLD) if self.soft else share * (share >= 0.5), mean
+        mean = sum(scores.values()) / len(voters)
+        if self.soft:
+            return mean * (mean >= THRESHOLD), mean
+        share = len(scores) / len(voters)
+        return share * (share >= 0.5), mean
